@@ -3,8 +3,10 @@
 import ctypes
 import math
 import sys
+import tempfile
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from timeit import timeit
 
 import numpy as np
@@ -13,7 +15,7 @@ import torch
 from pyrtools.pyramids import SteerablePyramidFreq
 from tabulate import tabulate
 
-from silentbench import Video, extract_pas
+from silentbench import Video, extract_pas, open_video
 from silentbench.results.provenance import hardware
 from silentbench.vibration.settings import Camera, Condition
 from silentbench.vibration.simulator import Scene
@@ -29,11 +31,13 @@ def main() -> None:
     for name, (frames, wraps) in videos().items():
         pas = extract_pas(Video.from_array(frames, FPS))
         part, pixels = frames[:PEER_FRAMES], pas.pixels
-        ours, plain, *by_batch = rates(
-            (partial(extract_pas, Video.from_array(frames, FPS)), len(frames)),
-            (partial(by_pyrtools, part[:64]), 64),
-            *[(partial(by_plenoptic, part, pixels, batch), len(part)) for batch in (4, 8, 32)],
-        )
+        with tempfile.TemporaryDirectory() as folder:
+            ours, from_file, plain, *by_batch = rates(
+                (partial(extract_pas, Video.from_array(frames, FPS)), len(frames)),
+                (partial(pas_of_file, write_photron(Path(folder), frames)), len(frames)),
+                (partial(by_pyrtools, part[:64]), 64),
+                *[(partial(by_plenoptic, part, pixels, batch), len(part)) for batch in (4, 8, 32)],
+            )
         batched = max(by_batch)
         pairs = zip(pas.signals[:, :PEER_FRAMES], by_plenoptic(part, pixels, 8, wraps), strict=True)
         agreement = [np.corrcoef(a, b)[0, 1] for a, b in pairs]
@@ -41,14 +45,16 @@ def main() -> None:
             {
                 "motion": name,
                 "PAS, frames/s": f"{ours:,.0f}",
+                "from a file": f"{from_file:,.0f}",
                 "plenoptic": f"{batched:,.0f}",
                 "pyrtools": f"{plain:,.0f}",
                 "PAS / plenoptic": f"{ours / batched:.1f}",
+                "file / plenoptic": f"{from_file / batched:.1f}",
                 "correlation, median": f"{np.median(agreement):.4f}",
                 "least": f"{min(agreement):.4f}",
             }
         )
-    print(f"{SIDE}×{SIDE}, 256 pixels, {FRAMES:,} frames in memory; {hardware()}")
+    print(f"{SIDE}×{SIDE}, 256 pixels, {FRAMES:,} frames; {hardware()}")
     print(tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True))
 
 
@@ -78,6 +84,29 @@ def swinging(picture: np.ndarray, pixels: float, period: int = 64) -> np.ndarray
     shifts = pixels * np.sin(math.tau * np.arange(period) / period)[:, None, None]
     swing = np.fft.ifft2(np.fft.fft2(picture) * np.exp(-1j * math.tau * cycles * shifts)).real
     return np.tile((16 * swing).round().clip(0, 4095).astype("u2"), (FRAMES // period, 1, 1))
+
+
+def write_photron(folder: Path, frames: np.ndarray) -> Path:
+    """8 bits, or 12 that are packed as the camera saves them."""
+    bits = 8 if frames.itemsize == 1 else 12
+    with (folder / "take.mraw").open("wb") as file:
+        for frame in frames:
+            if bits == 12:
+                one, other = frame.reshape(-1, 2).T
+                frame = np.c_[one >> 4, one << 4 | other >> 8, other].astype("u1")
+            file.write(frame)
+    header = {
+        "Record Rate(fps)": FPS,
+        "Total Frame": len(frames),
+        **dict.fromkeys(["Image Width", "Image Height"], SIDE),
+        **dict.fromkeys(["Color Bit", "EffectiveBit Depth"], bits),
+    }
+    (folder / "take.cih").write_text("".join(f"{k} : {v}\n" for k, v in header.items()))
+    return folder / "take.cih"
+
+
+def pas_of_file(path: Path) -> None:
+    extract_pas(open_video(path))
 
 
 def by_plenoptic(

@@ -172,7 +172,7 @@ def test_an_uncut_filter_bank_is_circular_convolution(height, width):
     pixels = random_pixels(height, width)
     whole = torch.fft.ifft2(torch.fft.fft2(frames)[:, None] * torch.fft.fft2(kernels)).real
     expected = torch.einsum("tkp,pk->pt", whole[:, :, pixels[:, 0], pixels[:, 1]], weights)
-    found = FilterBank(Filters(kernels, weights, pixels, reach=4, lost_energy=0))(frames)
+    found = FilterBank(Filters(kernels, weights, pixels, lost_energy=0))(frames)
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
 
 

@@ -1,4 +1,4 @@
-"""Many local filters, one for each chosen pixel, applied to frames as one matrix product."""
+"""Many local filters, one for each chosen pixel, applied to frames as one sparse product."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,9 +11,10 @@ from torch.nn import functional
 
 from silentbench.vibration.threads import follow_torch_threads
 
-TILE = 16  # pixels
-TILES_AT_ONCE = 16
-TAPS_AT_ONCE = 1 << 20
+# These keep each step's data in the processor's cache.
+FRAMES_AT_ONCE = 32
+RUN = 1024  # pixels that follow each other in memory
+TAPS_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -23,23 +24,27 @@ class Filters:
     kernels: Tensor  # (basis, height, width)
     weights: Tensor  # (pixels, basis)
     pixels: Tensor  # (pixels, 2)
-    reach: int  # tiles on each side of the pixel's own
-    lost_energy: float  # the weakest tiles are dropped, up to this share of a filter's energy
+    lost_energy: float  # the weakest taps are dropped, up to about this share of a filter's energy
 
 
 class FilterBank:
-    """The frame is cut into tiles, and each tile meets only the filters that reach it."""
+    """Each tap weighs one pixel in many frames at once, so frames are first turned on their side.
+
+    All sets are for the same pixels.
+    """
 
     def __init__(self, *sets: Filters) -> None:
-        self.shape = sets[0].kernels.shape[1:]
-        self.grid = [-(-side // TILE) for side in self.shape]
-        pieces = [piece for filters in sets for piece in self._pieces(filters)]
-        taps, tiles, tiles_per_filter = (torch.cat(parts) for parts in zip(*pieces, strict=True))
-
-        self.first_slots = tiles_per_filter.cumsum(0) - tiles_per_filter
-        self.places, self.groups, self.slots = _arrange(tiles, self.grid[0] * self.grid[1])
-        self.taps = torch.zeros(sum(size * depth for size, depth in self.groups), TILE**2)
-        self.taps[self.slots] = taps
+        self.shape = len(sets), len(sets[0].pixels)
+        # A pixel's filters read the same places, so they run one after another.
+        pieces = zip(*(_sparse(filters) for filters in sets), strict=True)
+        filters = [each for of_pixel in pieces for each in of_pixel]
+        taps, places = (np.concatenate(parts) for parts in zip(*filters, strict=True))
+        is_read = np.bincount(places // RUN, minlength=1) > 0
+        is_read[0] = True  # Flat frames have no taps.
+        places -= (RUN * (~is_read).cumsum(dtype=np.int32))[places // RUN]
+        self.runs = RUN * np.flatnonzero(is_read)
+        self.taps, self.places = torch.from_numpy(taps), torch.from_numpy(places)
+        self.starts = torch.tensor([0, *(len(own) for own, _ in filters[:-1])]).cumsum(0).int()
         self._scratch = torch.empty(0)
 
     def __call__(self, frames: Tensor) -> Tensor:
@@ -51,111 +56,100 @@ class FilterBank:
         return self._apply(self.taps.square(), variance[None])[:, 0]
 
     def _apply(self, taps: Tensor, frames: Tensor) -> Tensor:
-        count = len(frames)
-        if any(margins := [-side % TILE for side in self.shape]):
-            frames = functional.pad(frames.float(), (0, margins[1], 0, margins[0]))
-        words = frames.contiguous().numpy().view(np.uint64)
-        sizes = [
-            sum(size for size, _ in self.groups) * count * TILE**2,
-            TILES_AT_ONCE * count * TILE**2,
-            len(taps) * count,
-        ]
-        if len(self._scratch) < sum(sizes):  # Fresh memory for each block would cost page faults.
-            self._scratch = torch.empty(sum(sizes))
-        tiled, floats, partial = self._scratch[: sum(sizes)].split(sizes)
-        tiled = tiled.view(frames.dtype)[: sizes[0]].view(-1, count, TILE**2)
-        floats, partial = floats.view(-1, count, TILE**2), partial.view(-1, count)
+        flat = frames.contiguous().flatten(1).numpy()
+        per_word, rows = 8 // flat.itemsize, len(self.runs) * RUN
+        wide = min(-(-len(flat) // per_word) * per_word, FRAMES_AT_ONCE)
+        if len(self._scratch) < rows * wide:  # Fresh memory for each block would cost page faults.
+            self._scratch = torch.empty(rows * wide)
+        table = self._scratch[: rows * wide].view(rows, wide)
+        out = torch.empty(*self.shape, len(flat))
         follow_torch_threads()
-        _gather_tiles(words, self.places, tiled.numpy().view(np.uint64))
-        tile = row = 0
-        for size, depth in self.groups:
-            rows = slice(row, row + size * depth)
-            some = floats[:size].copy_(tiled[tile : tile + size])
-            torch.bmm(
-                taps[rows].view(size, depth, -1), some.mT, out=partial[rows].view(size, depth, -1)
+        for start in range(0, len(flat), wide):
+            some = flat[start : start + wide]
+            _transpose(some.view(f"u{flat.itemsize}"), some, self.runs, table.numpy())
+            sums = functional.embedding_bag(
+                self.places, table, self.starts, mode="sum", per_sample_weights=taps
             )
-            tile, row = tile + size, rows.stop
-        return functional.embedding_bag(self.slots, partial, self.first_slots, mode="sum")
+            by_set = sums.view(-1, len(out), wide).transpose(0, 1)
+            out[..., start : start + wide] = by_set[..., : len(some)]
+        return out.flatten(0, 1)
 
-    def _pieces(self, filters: Filters) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        kernels = filters.kernels
-        for axis, side in enumerate(self.shape, start=1):
-            near = min(side, 2 * TILE * (filters.reach + 1))
-            lags = (torch.arange(near) + near // 2) % near - near // 2
-            kernels = kernels.index_select(axis, lags % side)
-        step = max(TAPS_AT_ONCE // kernels[0].numel(), 1)
-        for weights, pixels in zip(
-            filters.weights.split(step), filters.pixels.split(step), strict=True
-        ):
-            folded = torch.tensordot(weights, kernels, 1)
-            yield self._cut(folded, pixels, filters.reach, filters.lost_energy)
 
-    def _cut(
-        self, filters: Tensor, pixels: Tensor, reach: int, lost_energy: float
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The taps of the tiles worth keeping, those tiles, and how many each filter keeps."""
-        count = len(pixels)
-        down, row_lags, row_inside = self._around(pixels[:, 0], 0, filters.shape[1], reach)
-        across, column_lags, column_inside = self._around(pixels[:, 1], 1, filters.shape[2], reach)
-        taps = filters[torch.arange(count)[:, None], row_lags]
-        taps = taps.gather(2, column_lags[:, None].expand(-1, taps.shape[1], -1))
-        inside = row_inside[:, :, None] * column_inside[:, None]
-        taps, inside = (
-            values.view(count, -1, TILE, across.shape[1], TILE).transpose(2, 3)
-            for values in (taps * inside, inside)
-        )
-        energy, order = taps.square().sum((3, 4)).flatten(1).sort()
-        is_needed = energy.cumsum(1) > lost_energy * energy.sum(1, keepdim=True)
-        kept = is_needed.scatter(1, order, is_needed).view(taps.shape[:3])
-        tiles = down[:, :, None] * self.grid[1] + across[:, None]
-        taps, inside, owners = taps[kept].flatten(1), inside[kept].flatten(1), kept.nonzero()[:, 0]
+def _sparse(filters: Filters) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each pixel: the taps worth keeping, and their places in the flattened frame."""
+    _, height, width = filters.kernels.shape
+    kernels, weights = filters.kernels.flatten(1), filters.weights
+    # First the lags that matter to the mean filter, so that few remain to be sorted for each.
+    powers = kernels.square()
+    shares = (weights.square() / (weights.square() @ powers.sum(1))[:, None]).nan_to_num().mean(0)
+    is_near = _worth_keeping((shares @ powers).numpy(), filters.lost_energy / 3)
+    is_near[0] = True  # so that there is one
+    lags = np.flatnonzero(is_near)
+    down, across = np.divmod(lags.astype(np.int32), width)
+    step, near = max(TAPS_AT_ONCE // len(lags), 1), kernels[:, lags]
+    for some, pixels in zip(weights.split(step), filters.pixels.split(step), strict=True):
+        dense = (some @ near).numpy()
+        is_kept = _worth_keeping(dense**2, 2 * filters.lost_energy / 3)
+        taps, places, ends = _gather(dense, is_kept, pixels.numpy(), down, across, height, width)
+        for start, end in zip([0, *ends], ends, strict=False):
+            yield taps[start:end], places[start:end]
+
+
+def _worth_keeping(energies: np.ndarray, lost_share: float) -> np.ndarray:
+    """Along the last axis, all but the weakest, which together hold at most `lost_share`."""
+    ordered = np.sort(energies)
+    totals = ordered.cumsum(-1)
+    weak = (totals < lost_share * totals[..., -1:]).sum(-1, keepdims=True)
+    return energies >= np.take_along_axis(ordered, weak, -1).clip(1e-37)
+
+
+@numba.njit(cache=True)
+def _gather(
+    dense: np.ndarray,
+    is_kept: np.ndarray,
+    pixels: np.ndarray,
+    down: np.ndarray,
+    across: np.ndarray,
+    height: int,
+    width: int,
+) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    taps, places = np.empty(is_kept.sum(), np.float32), np.empty(is_kept.sum(), np.int32)
+    ends, end = [], 0
+    for pixel, (row, column) in enumerate(pixels):
+        start = end
+        for lag in np.flatnonzero(is_kept[pixel]):
+            y, x = row - down[lag], column - across[lag]
+            taps[end] = dense[pixel, lag]
+            places[end] = (y + height * (y < 0)) * width + x + width * (x < 0)
+            end += 1
         # A cut filter must still sum to zero, or it would hear the lamp's flicker.
-        total = torch.zeros(count).index_add(0, owners, taps.sum(1))
-        area = torch.zeros(count).index_add(0, owners, inside.sum(1))
-        return taps - (total / area)[owners, None] * inside, tiles[kept], kept.sum((1, 2))
-
-    def _around(
-        self, centres: Tensor, axis: int, near: int, reach: int
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Along one axis: the tiles in reach, each tap's lag, and whether it is in the frame."""
-        side, span = self.shape[axis], min(self.grid[axis], 2 * reach + 1)
-        tiles = (centres[:, None] // TILE + torch.arange(span) - span // 2) % self.grid[axis]
-        places = (tiles[:, :, None] * TILE + torch.arange(TILE)).flatten(1)
-        lags = (centres[:, None] - places + side // 2) % side - side // 2
-        return tiles, lags % near, (places < side).float()
-
-
-def _arrange(tiles: Tensor, tile_count: int) -> tuple[np.ndarray, list[tuple[int, int]], Tensor]:
-    """Tiles that meet about as many filters share a batched product, which saves padding.
-
-    Returns each tile's place (-1 if unused), each group's size and depth, and each entry's row.
-    """
-    load = torch.bincount(tiles, minlength=tile_count)
-    used = load.argsort(descending=True, stable=True)[: max(int(load.count_nonzero()), 1)]
-    groups = used.split(TILES_AT_ONCE)
-    depths = [max(int(load[group[0]]), 1) for group in groups]
-    rows = torch.tensor(depths).repeat_interleave(TILES_AT_ONCE)[: len(used)]
-    first_rows = torch.zeros_like(load).scatter(0, used, rows.cumsum(0) - rows)
-    ordered, order = tiles.sort(stable=True)
-    rank = torch.arange(len(tiles)) - (load.cumsum(0) - load)[ordered]
-    slots = torch.empty_like(tiles).scatter(0, order, first_rows[ordered] + rank)
-    places = torch.full_like(load, -1).scatter(0, used, torch.arange(len(used)))
-    return places.numpy(), list(zip(map(len, groups), depths, strict=True)), slots
+        taps[start:end] -= taps[start:end].sum() / max(end - start, 1)
+        ends.append(end)
+    return taps, places, ends
 
 
 @numba.njit(cache=True, parallel=True)
-def _gather_tiles(frames: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
-    """Copy each tile that has a place to `out[place]`: (frames, words). Pixels move as 64-bit
-    words, whatever their type, and are read in their order in memory."""
-    wide = out.shape[2] // TILE
-    across = frames.shape[2] // wide
-    for frame in numba.prange(len(frames)):
-        for y in range(frames.shape[1]):
-            row, to = frames[frame, y], y % TILE * wide
-            for column in range(across):
-                place = places[y // TILE * across + column]
-                if place >= 0:
-                    target, start = out[place, frame], column * wide
-                    for word in range(0, wide, 2):  # A tile's row is at least two words.
-                        target[np.uint64(to + word)] = row[np.uint64(start + word)]
-                        target[np.uint64(to + word + 1)] = row[np.uint64(start + word + 1)]
+def _transpose(bits: np.ndarray, frames: np.ndarray, runs: np.ndarray, table: np.ndarray) -> None:
+    """Each run of (frames, pixels) to its rows of the float (pixels, frames) `table`.
+
+    `bits` is `frames` seen as whole numbers. A pixel's values in several frames are packed into a
+    64-bit word, and move as one. The last frame fills any columns that are left.
+    """
+    for run in numba.prange(len(runs)):
+        size = np.empty(0, bits.dtype).itemsize  # Known when compiling, unlike `bits.itemsize`.
+        per_word, first = 8 // size, np.uint64(runs[run])
+        length, columns = min(RUN, bits.shape[1] - runs[run]), table.shape[1] // per_word
+        packed, words = np.empty(length, np.uint64), np.empty(length * columns, np.uint64)
+        for column in range(columns):
+            for pixel in range(length):
+                word = np.uint64(0)
+                for k in range(per_word):
+                    frame = np.uint64(min(column * per_word + k, len(bits) - 1))
+                    value = np.uint64(bits[frame, first + np.uint64(pixel)])
+                    word |= value << np.uint64(8 * size * k)
+                packed[pixel] = word
+            for pixel in range(length):
+                words[np.uint64(pixel * columns + column)] = packed[pixel]
+        values, out = words.view(frames.dtype), table[run * RUN :].ravel()
+        for index in range(len(values)):
+            out[index] = values[index]

@@ -19,7 +19,7 @@ from silentbench.vibration.settings import PasSettings
 
 EDGE = 8  # pixels; nearer than this, filters wrap around and see the frame's seam as texture
 LINEAR_LOST_ENERGY = 3e-4
-CORRECTION_LOST_ENERGY = 0.03  # The correction is small, so rough filters will do for it.
+CORRECTION_LOST_ENERGY = 5e-3  # The correction is small, so rough filters will do for it.
 
 
 @dataclass(frozen=True)
@@ -76,19 +76,12 @@ class PixelMeter(PhaseMeter):
 
     def linear_filters(self) -> Filters:
         """All bands of a pixel fold into one real filter: Σ Im(conj(S₀)·kernel)."""
-        reach = 2 ** (self.settings.scales - 1)
-        return self._fold(slice(None), self.reference, reach, LINEAR_LOST_ENERGY)
+        return self._fold(slice(None), self.reference, LINEAR_LOST_ENERGY)
 
     def band_filters(self) -> list[Filters]:
         """The real part of conj(S₀)·S for each band, then the imaginary part."""
-        each = self.settings.orientations
         return [
-            self._fold(
-                slice(band, band + 1),
-                turn * self.reference,
-                2 ** (band // each),
-                LINEAR_LOST_ENERGY,
-            )
+            self._fold(slice(band, band + 1), turn * self.reference, LINEAR_LOST_ENERGY)
             for turn in (-1j, 1)
             for band in range(len(self.reference))
         ]
@@ -97,7 +90,7 @@ class PixelMeter(PhaseMeter):
     def _bank(self) -> FilterBank:
         # Re(conj(S₀)·S) is Im(conj(−i·S₀)·S).
         fine = [
-            self._fold(slice(band, band + 1), turn * self.reference, 1, CORRECTION_LOST_ENERGY)
+            self._fold(slice(band, band + 1), turn * self.reference, CORRECTION_LOST_ENERGY)
             for turn in (-1j, 1)
             for band in range(self.settings.orientations)
         ]
@@ -107,11 +100,11 @@ class PixelMeter(PhaseMeter):
     def _at_rest(self) -> Tensor:
         return self._bank(self.first[None])
 
-    def _fold(self, bands: slice, reference: Tensor, reach: int, lost_energy: float) -> Filters:
+    def _fold(self, bands: slice, reference: Tensor, lost_energy: float) -> Filters:
         kernels, reference = self.pyramid.kernels[bands], reference[bands]
         basis = torch.cat([kernels.imag, -kernels.real])
         weights = torch.cat([reference.real, reference.imag]).T
-        return Filters(basis, weights, self.pixels, reach, lost_energy)
+        return Filters(basis, weights, self.pixels, lost_energy)
 
 
 def choose_pixels(amplitude: Tensor, region: int, percentile: float) -> Tensor:

@@ -15,7 +15,7 @@ class Material:
     damping: float  # share of critical
 
 
-# Only the chip bag follows a filmed object. The others are plausible guesses: docs/simulator.md.
+# Only the chip bag follows a filmed object. The others are guesses: docs/methods/simulator.md.
 MATERIALS = {
     "chip-bag": Material(
         frequencies=(115, 165, 230, 310, 400, 500, 620, 1300, 2200),
