@@ -14,6 +14,7 @@ from silentbench_baselines.visual_mic import noise_power
 COMPONENTS = 16  # An object has few modes, so the other directions hold only noise.
 FRAME_SECONDS = 0.032
 NOISE_FRAMES = 16  # spread over the recording
+MIXING_RATE = 8000  # samples a second that choose the mixtures; aliasing does them no harm
 DRIFT_HZ = 40
 FLICKER_HZ = (100, 120)  # Lamps on 50 and on 60 Hz mains.
 POWER_SMOOTHING = (5, 2)  # deviations, in frequencies and in hops
@@ -46,9 +47,12 @@ def beamform(signals: np.ndarray, fps: float, denoise: bool = False) -> np.ndarr
     spectra = torch.from_numpy(components).stft(
         size, hop, window=window, pad_mode="constant", return_complex=True
     )
-    by_frequency = spectra.transpose(0, 1).contiguous().numpy()
-    steering = _steering(by_frequency).conj().astype(np.complex64)
-    combined = (steering[:, None] @ by_frequency)[:, 0]
+    # Every other frame covers the sound, since they overlap.
+    steering = _steering(spectra[..., ::2].transpose(0, 1).contiguous().numpy())
+    weights = steering.T.conj().astype(np.complex64, order="C")
+    combined = np.zeros_like(spectra.numpy()[0])
+    for component, weight in zip(spectra.numpy(), weights, strict=True):
+        combined += component * weight[:, None]
     if denoise:
         combined *= _wiener_gain(abs(combined) ** 2)
     sound = (
@@ -60,24 +64,29 @@ def beamform(signals: np.ndarray, fps: float, denoise: bool = False) -> np.ndarr
 def _principal_components(signals: np.ndarray, fps: float, size: int) -> np.ndarray:
     """Without drift and flicker, and with each signal weighted by its own noise."""
     count = signals.shape[1]
-    high_pass = signal.butter(2, min(DRIFT_HZ, fps / 20), "highpass", fs=fps, output="sos")
-    # One pass in single precision is enough to choose the mixtures, since it delays all alike.
-    twice = np.tile(high_pass, (2, 1)).astype(np.float32)
-    rows = np.empty(signals.shape, np.float32)
-    for row, each in zip(rows, signals, strict=True):  # One at a time stays in the cache.
-        row[:] = signal.sosfilt(twice, each - each[0])
+    frames = signals[:, : count // size * size].reshape(len(signals), -1, size)
     # Sensor noise is white, and sound fills few of the cells of time and frequency.
-    frames = rows[:, : count // size * size].reshape(len(rows), -1, size)
-    some = frames[:, :: -(-frames.shape[1] // NOISE_FRAMES)]
+    some = _centred(frames[:, :: -(-frames.shape[1] // NOISE_FRAMES)])
     cells = abs(fft.rfft(some * np.hanning(size).astype(np.float32)))
     noise = np.quantile(cells.reshape(len(cells), -1), 0.25, axis=1)
     weights = 1 / np.where(noise > 0, noise, np.inf)
-    directions = np.linalg.eigh(rows @ rows.T * np.outer(weights, weights))[1][:, -COMPONENTS:]
+    # Centring each frame takes out enough drift to choose the mixtures, and costs no filter.
+    covariance = np.zeros((len(signals), len(signals)))
+    for frame in frames.transpose(1, 0, 2):
+        rows = _centred(frame[:, :: max(round(fps / MIXING_RATE), 1)])
+        covariance += rows @ rows.T
+    directions = np.linalg.eigh(covariance * np.outer(weights, weights))[1][:, -COMPONENTS:]
 
-    steady = signal.sosfiltfilt(high_pass, (directions.T * weights).astype(signals.dtype) @ signals)
-    turns = 2 * np.pi * np.outer(FLICKER_HZ, np.arange(count) / fps)
-    lamps = np.linalg.qr(np.r_[np.sin(turns), np.cos(turns)].T)[0]
-    return (steady - steady @ lamps @ lamps.T).astype(np.float32)
+    high_pass = signal.butter(2, min(DRIFT_HZ, fps / 20), "highpass", fs=fps, output="sos")
+    mixtures = (directions.T * weights).astype(signals.dtype) @ signals
+    steady = np.array([signal.sosfiltfilt(high_pass, row) for row in mixtures], np.float32)
+    turns = (2 * np.pi * (np.outer(FLICKER_HZ, np.arange(count) / fps) % 1)).astype(np.float32)
+    lamps = np.r_[np.sin(turns), np.cos(turns)]
+    return steady - steady @ lamps.T @ np.linalg.pinv(lamps @ lamps.T, 1e-5) @ lamps
+
+
+def _centred(frames: np.ndarray) -> np.ndarray:
+    return frames - frames.mean(axis=-1, keepdims=True)
 
 
 def _steering(spectra: np.ndarray) -> np.ndarray:

@@ -13,14 +13,21 @@ from silentbench_baselines.vsg import voting
 from silentbench_baselines.vsg.decoder import Block, Decoder
 from silentbench_baselines.vsg.encoders import load_encoder, mask_time_indices, pad
 from silentbench_baselines.vsg.search import beam_search
-from silentbench_baselines.vsg.shrinkage import Shrinkage, soft_threshold
+from silentbench_baselines.vsg.shrinkage import Shrinkage
 from silentbench_baselines.vsg.smoothing import PADDING, smoothed_loss
 from silentbench_baselines.vsg.vocabulary import EOS, UNK, Vocabulary
 
 
-def test_soft_thresholding_is_torchs():
-    x = torch.linspace(-2, 2, 41)
-    torch.testing.assert_close(soft_threshold(x, torch.tensor(0.5)), nn.functional.softshrink(x))
+def test_shrinkage_is_a_convolution_and_the_papers_soft_threshold():
+    torch.manual_seed(0)
+    module, sound = Shrinkage(8, 17), torch.randn(1, 400)
+    for weights in module.parameters():
+        nn.init.normal_(weights, std=0.1)
+    x = nn.functional.conv1d(sound, module.bands + 0.05 * module.tuning, padding="same")
+    threshold = (x.abs().mean(1) * module.share(x.abs().mean(1)))[:, None]
+    shrunk = x.sign() * (x.abs() - threshold).relu()
+    expected = (1 + 20 * module.merge) @ (x + 20 * module.gate * shrunk)
+    torch.testing.assert_close(module(sound)[0], expected, atol=1e-4, rtol=1e-4)
 
 
 def test_shrinkage_starts_as_the_identity_and_can_learn_to_denoise():

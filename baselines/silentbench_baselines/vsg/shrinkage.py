@@ -10,11 +10,6 @@ from silentbench import SAMPLE_RATE
 TUNING_SCALE, GAIN_SCALE = 0.05, 20
 
 
-def soft_threshold(x: Tensor, threshold: Tensor) -> Tensor:
-    """Equation 5."""
-    return x - x.clamp(-threshold, threshold)
-
-
 class Shrinkage(nn.Module):
     """It starts as the identity: the channels are bands that sum to the input, and the gate on
     the thresholded branch is shut. So stage 1 hears clean speech."""
@@ -41,12 +36,15 @@ class Shrinkage(nn.Module):
         return torch.stack([self._shrink(waveform) for waveform in waveforms])
 
     def _shrink(self, waveform: Tensor) -> Tensor:
-        kernels = self.get_buffer("bands") + TUNING_SCALE * self.tuning
-        features = nn.functional.conv1d(waveform[None], kernels, padding="same")
-        level = features.abs().mean(dim=1)
-        threshold = (level * self.share(level))[:, None]
-        shrunk = features + GAIN_SCALE * self.gate * soft_threshold(features, threshold)
-        return (1 + GAIN_SCALE * self.merge) @ shrunk
+        kernels = self.get_buffer("bands")[:, 0] + TUNING_SCALE * self.tuning[:, 0]
+        # As a product, the convolution and its gradient take half the time.
+        padded = nn.functional.pad(waveform, (kernels.shape[1] // 2,) * 2)
+        features = kernels @ padded.unfold(0, len(waveform), 1).contiguous()
+        level = torch.linalg.vector_norm(features, 1, dim=1) / len(waveform)
+        threshold = (level * self.share(level)).clamp(min=1e-12)
+        shrunk = nn.functional.softshrink(features / threshold[:, None], 1)  # equation 5
+        gain = 1 + GAIN_SCALE * self.merge
+        return gain @ features + (gain * GAIN_SCALE * self.gate[:, 0] * threshold) @ shrunk
 
 
 def _bands(count: int, taps: int) -> Tensor:
