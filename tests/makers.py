@@ -1,6 +1,7 @@
 """Small inputs with known answers."""
 
 import io
+import struct
 import tarfile
 import textwrap
 from pathlib import Path
@@ -106,6 +107,21 @@ def encode(path, frames, codec="ffv1", rate=30, source="gray", stored=None, **op
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, source)))
         container.mux(stream.encode())
     return Path(path)
+
+
+def cine(frames, pixel_bits, packing=0, sensor_bits=12):
+    """`frames` are bytes of 8×4 pixels."""
+    setup = bytearray(1000)
+    struct.pack_into("<I", setup, 768, 20_000)
+    struct.pack_into("<I", setup, 896, sensor_bits)
+    table = 84 + len(setup)
+    header = struct.pack("<2sHHHiIiIIIIQ", b"CI", 44, 0, 1, 0, 9, 0, len(frames), 44, 84, table, 0)
+    bitmap = struct.pack("<IiiHHI20x", 40, 8, 4, 1, pixel_bits, packing)
+    first = table + 8 * len(frames)
+    offsets = np.array([first + n * (12 + len(frames[0])) for n in range(len(frames))], "<u8")
+    body = b"".join(struct.pack("<III", 12, 0, len(frame)) + frame for frame in frames)
+    Path("a.cine").write_bytes(header + bitmap + setup + offsets.tobytes() + body)
+    return Path("a.cine")
 
 
 def aishell_tree(folder, packed=False, **splits):

@@ -1,13 +1,15 @@
-import struct
 from pathlib import Path
 
 import numpy as np
 import pims
 import pyMRAW
 import pytest
-from makers import truncate, write
+from hypothesis import given
+from hypothesis import strategies as st
+from makers import cine, truncate, write
 
 from silentbench import BenchError, View, open_video
+from silentbench.media.raw import unpack
 
 
 def frames_of(path):
@@ -17,21 +19,6 @@ def frames_of(path):
 def pack(samples, bits):
     digits = "".join(f"{sample:0{bits}b}" for sample in samples.ravel())
     return int(digits, 2).to_bytes(len(digits) // 8, "big")
-
-
-def cine(frames, pixel_bits, packing=0, sensor_bits=12):
-    """`frames` are bytes of 8×4 pixels."""
-    setup = bytearray(1000)
-    struct.pack_into("<I", setup, 768, 20_000)
-    struct.pack_into("<I", setup, 896, sensor_bits)
-    table = 84 + len(setup)
-    header = struct.pack("<2sHHHiIiIIIIQ", b"CI", 44, 0, 1, 0, 9, 0, len(frames), 44, 84, table, 0)
-    bitmap = struct.pack("<IiiHHI20x", 40, 8, 4, 1, pixel_bits, packing)
-    first = table + 8 * len(frames)
-    offsets = np.array([first + n * (12 + len(frames[0])) for n in range(len(frames))], "<u8")
-    body = b"".join(struct.pack("<III", 12, 0, len(frame)) + frame for frame in frames)
-    Path("a.cine").write_bytes(header + bitmap + setup + offsets.tobytes() + body)
-    return Path("a.cine")
 
 
 SAMPLES = np.random.default_rng(0).integers(4096, size=(6, 4, 8)).astype("<u2")
@@ -121,3 +108,10 @@ def test_a_truncated_or_lone_mraw_is_refused():
     header.unlink()
     with pytest.raises(BenchError, match="beside it"):
         open_video("a.mraw")
+
+
+@given(st.sampled_from([10, 12]), st.binary(min_size=15, max_size=300))
+def test_packed_samples_are_their_bits_in_order(bits, data):
+    data = np.frombuffer(data[: len(data) // 15 * 15], np.uint8).copy()
+    expected = np.unpackbits(data).reshape(-1, bits) @ 2 ** np.arange(bits)[::-1]
+    assert unpack(data, bits).tolist() == expected.tolist()

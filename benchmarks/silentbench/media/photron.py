@@ -51,7 +51,8 @@ def open_photron(path: Path) -> Video:
         )
 
     def decode(data: np.ndarray) -> np.ndarray:
-        samples = (unpack(data, stored_bits) >> shift).reshape(-1, height, width, channels)
+        samples = unpack(data, stored_bits).reshape(-1, height, width, channels)
+        samples = samples >> shift if shift else samples
         return luma(samples) if channels == 3 else samples[..., 0]
 
     read = back_to_back(frames_path, 0, count, width * height * pixel_bits // 8, decode)

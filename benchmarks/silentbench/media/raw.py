@@ -79,11 +79,6 @@ def unpack(data: np.ndarray, bits: int) -> np.ndarray:
     """Bytes to a flat array of samples; 10 and 12 bits are packed, high bit first."""
     if bits in (8, 16):
         return data.reshape(-1).view(f"<u{bits // 8}")
-    group_bits = math.lcm(bits, 8)
-    groups = data.reshape(-1, group_bits // 8)
-    samples = np.empty((len(groups), group_bits // bits), np.uint16)
-    for index in range(samples.shape[1]):
-        byte, skipped = divmod(index * bits, 8)
-        pair = groups[:, byte].astype(np.uint16) << 8 | groups[:, byte + 1]
-        samples[:, index] = pair >> (16 - skipped - bits) & (1 << bits) - 1
-    return samples.reshape(-1)
+    from silentbench.media.packing import unpacker  # late, for numba
+
+    return unpacker(bits)(data.reshape(-1))
