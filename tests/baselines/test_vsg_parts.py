@@ -30,6 +30,17 @@ def test_shrinkage_is_a_convolution_and_the_papers_soft_threshold():
     torch.testing.assert_close(module(sound)[0], expected, atol=1e-4, rtol=1e-4)
 
 
+def test_the_decoder_trains_on_what_it_computes_in_a_search():
+    torch.manual_seed(0)
+    decoder, tokens = Decoder(9, 12, 2, 16, 4, 20, dropout=0), torch.randint(9, (2, 5))
+    heard = torch.randn(2, 30, 12), torch.arange(30) < torch.tensor([[30], [11]])
+    found = []
+    for is_training in (True, False):
+        out = decoder.train(is_training)(tokens, decoder.listen(*heard))
+        found.append([out, *torch.autograd.grad(out[..., 0].sum(), list(decoder.parameters()))])
+    torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
+
+
 def test_shrinkage_starts_as_the_identity_and_can_learn_to_denoise():
     torch.manual_seed(0)
     clean = torch.from_numpy(tones("甲乙"))[None]

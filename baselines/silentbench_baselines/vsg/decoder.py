@@ -8,13 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 KeysValues = tuple[Tensor, Tensor]  # each (rows, heads, positions, width / heads)
+Source = KeysValues | Tensor  # or what they would be made from: (rows, positions, width)
 
 
 @dataclass
 class Cache:
     """What decoding keeps between steps. All hypotheses of a signal share its `heard`."""
 
-    heard: list[KeysValues]
+    heard: list[Source]
     is_real: Tensor  # (signals, frames)
     said: list[KeysValues | None]
     length: int = 0
@@ -34,11 +35,25 @@ class Attention(nn.Module):
         keys, values = self.key_value(source).chunk(2, dim=2)
         return self._split(keys), self._split(values)
 
-    def forward(self, x: Tensor, source: KeysValues, visible: Tensor) -> Tensor:
+    def forward(self, x: Tensor, source: Source, visible: Tensor) -> Tensor:
         dropout = self.dropout if self.training else 0.0
         queries = self._split(self.query(x))
-        mixed = functional.scaled_dot_product_attention(queries, *source, visible, dropout)
+        if isinstance(source, Tensor):
+            mixed = self._unprojected(queries, source, visible, dropout)
+        else:
+            mixed = functional.scaled_dot_product_attention(queries, *source, visible, dropout)
         return self.out(mixed.transpose(1, 2).flatten(2))
+
+    def _unprojected(self, queries: Tensor, source: Tensor, visible: Tensor, drop: float) -> Tensor:
+        """The same attention, with the projections moved from many frames to a few tokens."""
+        to_keys, to_values = self.key_value.weight.unflatten(0, (2, self.heads, -1))
+        value_bias = self.key_value.bias.view(2, self.heads, 1, -1)[1]  # The keys' cancels out.
+        asked = torch.einsum("rhtd,hdw->rhtw", queries * queries.shape[3] ** -0.5, to_keys)
+        scores = torch.einsum("rhtw,rpw->rhtp", asked, source).masked_fill(~visible, -torch.inf)
+        shares = functional.dropout(scores.softmax(3), drop)
+        mixed = torch.einsum("rhtp,rpw->rhtw", shares, source)
+        values = torch.einsum("rhtw,hdw->rhtd", mixed, to_values)
+        return values + shares.sum(3, keepdim=True) * value_bias
 
     def _split(self, x: Tensor) -> Tensor:
         return x.unflatten(2, (self.heads, -1)).transpose(1, 2)
@@ -56,7 +71,7 @@ class Block(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(
-        self, x: Tensor, said: KeysValues | None, heard: KeysValues, is_real: Tensor
+        self, x: Tensor, said: KeysValues | None, heard: Source, is_real: Tensor
     ) -> tuple[Tensor, KeysValues]:
         normed = self.norms[0](x)
         keys, values = self.to_text.remember(normed)
@@ -93,7 +108,11 @@ class Decoder(nn.Module):
     def listen(self, features: Tensor, is_real: Tensor) -> Cache:
         """features: (signals, frames, the encoder's width)."""
         source = self.narrow(features)
-        heard = [cast(Block, block).to_sound.remember(source) for block in self.blocks]
+        # Keys and values repay their cost only over the many steps of a search.
+        heard: list[Source] = [
+            source if self.training else cast(Block, block).to_sound.remember(source)
+            for block in self.blocks
+        ]
         return Cache(heard, is_real, [None] * len(heard))
 
     def forward(self, tokens: Tensor, cache: Cache) -> Tensor:
