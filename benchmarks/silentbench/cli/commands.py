@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import silentbench
 from silentbench.cli import (
@@ -32,6 +32,23 @@ app.add_typer(board_commands.app)
 app.add_typer(table_commands.app)
 app.add_typer(data_commands.app, name="data")
 app.add_typer(upkeep_commands.cache_app, name="cache")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print("silentbench", version("silentbench"))
+        raise Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command("list")

@@ -10,21 +10,11 @@ from silentbench.datasets.demo import load_demo
 from silentbench.datasets.folder import load_folder
 from silentbench.datasets.grid import BOARDS, load_grid
 from silentbench.datasets.items import WHOLE, Dataset
+from silentbench.datasets.names import DESCRIPTIONS
 from silentbench.datasets.splits import apply_splits
 from silentbench.errors import BenchError, existing, unknown_name
 from silentbench.media.view import View
 
-DESCRIPTIONS = {
-    "demo": "Synthetic speech in the package. It shows that a system works, not how good it is.",
-    "demo-english": "The demo of the English tasks, for a command that takes no --task.",
-    "demo-lips": "The demo of lip-speech, likewise.",
-    "aishell1": "178 hours of read Mandarin (OpenSLR 33), packed or unpacked.",
-    "grid": "Faces and speech of six-word English commands: whichever speakers are there.",
-    "grid-s1": "GRID's speaker 1, with a fixed split.",
-    "grid-4": "GRID's speakers 1, 2, 4 and 29, with a fixed split.",
-    "grid-unseen": "GRID, tested on ten speakers whom training does not see.",
-    "folder": "Your own recordings: a manifest, a Kaldi data folder, or media with .txt files.",
-}
 LOADERS: dict[str, Callable[[Path], Dataset]] = {
     "aishell1": load_aishell1,
     **{name: partial(load_grid, name) for name in ("grid", *BOARDS)},

@@ -67,7 +67,9 @@ def _real_time_factor(row: Row) -> Cell:
 
 
 def _scored_again(row: Row) -> Cell:
-    return "yes" if row.entry.was_scored_again else "no"
+    if row.entry.was_scored_again:
+        return "yes"
+    return "no" if row.record.role == "system" else ""
 
 
 JUDGE = Column("judge_on_references", "Judge on real audio", _judged_references, is_optional=True)

@@ -1,7 +1,6 @@
 """Predictions and references to a result."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -93,7 +92,7 @@ def resampling_units(test: Selection) -> tuple[str, dict[str, str]]:
 
 def edit_counts(task: Task, normalised_reference: str, prediction: str) -> Row:
     edits = count_edits(task.split(normalised_reference), task.units(prediction))
-    return {"errors": edits.errors, **asdict(edits)}
+    return {"errors": edits.errors, **vars(edits)}
 
 
 def summarise(task: Task, rows: list[Row]) -> dict[str, Score]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from silentbench.datasets.catalogue import DESCRIPTIONS
+from silentbench.datasets.names import DESCRIPTIONS
 from silentbench.errors import unknown_name
 from silentbench.storage import read_text
 from silentbench.systems.cards import installed_cards, read_card

@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -108,6 +109,7 @@ def _single(overrides: Sequence[str]) -> list[Override]:
     return parsed
 
 
+@lru_cache
 def _parse(override: str) -> Override:
     key, _, value = override.partition("=")
     depths = itertools.accumulate((sign in "[{(") - (sign in "]})") for sign in value)

@@ -90,8 +90,7 @@ class Input:
 
             return extract_pas(self._source().video(), checked, signals).at_rate(rate)
 
-        key = digest(PROTOCOL_VERSION, self._source().key(), checked.model_dump(), signals, rate)
-        return self._timed(lambda: cached(key, extract))
+        return self._cached(extract, checked.model_dump(), signals, rate)
 
     def sub_bands(self, signals: int | None = None) -> np.ndarray:
         """What `pas` sums, at the camera's rate: (signals, amplitude and phase, bands, frames)."""
@@ -102,8 +101,7 @@ class Input:
 
             return extract_sub_bands(self._source().video(), signals)
 
-        key = digest(PROTOCOL_VERSION, self._source().key(), signals, "sub-bands")
-        return self._timed(lambda: cached(key, extract))
+        return self._cached(extract, signals, "sub-bands")
 
     def flow(self, grid: int = 8) -> np.ndarray:
         """Float32 (signals, frames) at the camera's rate: each view's motion down and across, in
@@ -117,8 +115,7 @@ class Input:
 
             return extract_flow(self._source().video(), grid)
 
-        key = digest(PROTOCOL_VERSION, self._source().key(), grid, "flow")
-        return self._timed(lambda: cached(key, extract))
+        return self._cached(extract, grid, "flow")
 
     def pooled_sound(self, **settings: Any) -> np.ndarray:
         """16 kHz sound from the whole frame's bands: pooled, aligned and high-passed."""
@@ -130,15 +127,15 @@ class Input:
 
             return recover_sound(self._source().video(), checked)
 
-        key = digest(PROTOCOL_VERSION, self._source().key(), checked.model_dump(), "pooled")
-        return self._timed(lambda: cached(key, recover))
+        return self._cached(recover, checked.model_dump(), "pooled")
 
     def mouths(self, height: int = 64, width: int = 96, **settings: Any) -> np.ndarray:
         """Steady 8-bit crops, (frames, height, width). `settings` are those of `MouthSettings`."""
         self._allow("lips", "mouths()")
         checked = MouthSettings.parse({"height": height, "width": width, **settings}, "mouths()")
-        key = digest(CROP_VERSION, self._source().key(), checked.model_dump())
-        return self._timed(lambda: cached(key, lambda: crop_mouths(self._film(), checked).crops))
+        return self._cached(
+            lambda: crop_mouths(self._film(), checked).crops, CROP_VERSION, checked.model_dump()
+        )
 
     def save(self, folder: Path) -> Path:
         """Write `<id>.wav`, or a silent lossless `<id>.mkv`, unless it is there already.
@@ -174,6 +171,10 @@ class Input:
     def _allow(self, kind: Sees, what: str) -> None:
         if self.kind != kind:
             raise BenchError(f"A {self.kind} input has no {what}. Check the card's `accepts`.")
+
+    def _cached(self, extract: Callable[[], np.ndarray], *settings: object) -> np.ndarray:
+        key = digest(PROTOCOL_VERSION, self._source().key(), *settings)
+        return self._timed(lambda: cached(key, extract))
 
     def _timed(self, load: Callable[[], T]) -> T:
         self._loading_since = time.perf_counter()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+from silentbench.datasets.identity import items_key
 from silentbench.datasets.items import Dataset, Item, split_name
 from silentbench.datasets.views import join_views
 from silentbench.errors import BenchError, first_few
@@ -54,7 +55,8 @@ class Selection:
 
     def key(self) -> str:
         """Changes with the items, their files, and the simulation."""
-        return digest(self.roster, [s.key() for i in self.items for s in self.sources(i)])
+        views = (view for item in self.items for view in (item, *item.other_views))
+        return digest(self.task.sees, self.roster, self.simulation, items_key(views))
 
     def normalised(self, item: Item) -> str:
         return self._normalised[item.id]
