@@ -15,7 +15,7 @@ settings:
   search: {beam: 10, length_penalty: 1.0}
   voting: {method: position}
   stage: null
-  # For slow video: bsi, dnn, afilm or phasenet. See docs/upsampling.md.
+  # For slow video: bsi, dnn, afilm or phasenet. See docs/methods/upsampling.md.
   upsampler: {method: null, factors: [2, 4, 8]}
 recipes:
   # The first recipe is the default. This one trains on two CPU cores.

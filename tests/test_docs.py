@@ -29,7 +29,7 @@ def test_a_new_system_is_on_a_leaderboard_in_the_commands_that_are_shown(bench):
 
 def test_the_simulators_page_gives_its_defaults():
     rows = re.findall(
-        r"^\| (`\w+\..*?) \| (.*?) \|", (DOCS / "simulator.md").read_text("utf-8"), re.M
+        r"^\| (`\w+\..*?) \| (.*?) \|", (DOCS / "methods/simulator.md").read_text("utf-8"), re.M
     )
     stated = {
         key.strip("`"): value.strip("`")

@@ -1,5 +1,7 @@
 """Whatever a parser of ours is given, it answers or raises a BenchError."""
 
+import csv
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -62,6 +64,27 @@ def test_an_edited_text_file(name, edits):
 def test_an_edited_override(override, edits):
     with suppress(BenchError):
         assert configure(find_card("visual-mic"), [edited(override, edits)]).seed >= 0
+
+
+WORD = st.text("ab'甲,;\"()=#0", min_size=1, max_size=4)
+
+
+@in_one_folder
+@given(st.lists(st.lists(WORD, max_size=3).map(" ".join), min_size=1, max_size=4))
+def test_every_format_gives_back_the_texts_that_were_written(texts):
+    rows = {f"{number:03}": text for number, text in enumerate(texts)}
+    for name, delimiter in (("a.csv", ","), ("b.csv", ";"), ("a.tsv", "\t")):
+        with Path(name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, delimiter=delimiter).writerows([("id", "text"), *rows.items()])
+    lines = {
+        "a.txt": [f"{id} {text}" for id, text in rows.items()],
+        "a.trn": [f"{text} ({id})" for id, text in rows.items()],
+        "a.jsonl": [json.dumps({"id": id, "text": text}) for id, text in rows.items()],
+    }
+    for name, own in lines.items():
+        Path(name).write_text("\n".join(own), "utf-8")
+    for name in ("a.csv", "b.csv", "a.tsv", *lines):
+        assert read_transcripts(Path(name)) == rows, name
 
 
 def damaged_copies(whole, reach):

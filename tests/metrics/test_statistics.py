@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from silentbench.metrics.statistics import interval, paired_p, pairwise_p, resampling_units
@@ -68,3 +70,13 @@ def test_all_pairs_at_once_are_each_pair_alone(scale):
     alone = [[paired_p(first - second) for second in totals] for first in totals]
     assert pairwise_p(totals).tolist() == alone
     assert alone[0][5] == 1
+
+
+@given(st.lists(st.tuples(st.integers(-40, 40), st.integers(1, 30)), min_size=1, max_size=30))
+def test_swapping_two_systems_mirrors_the_interval_and_keeps_p(units):
+    gaps, lengths = np.array(units, float).T
+    low, high = interval(gaps, lengths)
+    rates = gaps / lengths
+    assert rates.min() - 1e-9 <= low <= gaps.sum() / lengths.sum() <= high <= rates.max() + 1e-9
+    assert interval(-gaps, lengths) == pytest.approx((-high, -low), abs=1e-6)
+    assert 0 < paired_p(gaps) == paired_p(-gaps) <= 1
