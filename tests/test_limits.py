@@ -1,6 +1,8 @@
 """Each input is small or sparse on disk, and would take gigabytes if it were read."""
 
 import struct
+import subprocess
+import sys
 import tarfile
 import tracemalloc
 import zipfile
@@ -105,6 +107,22 @@ def test_input_past_a_limit_is_refused_before_it_is_read(bring):
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "extract a.raw --raw 8x8:8 --out a.wav",
+        "extract a.raw --raw 128x128:8 --out a.npz",
+        "transcribe a.raw --raw 4096x4096:8 --system vsg-base",
+    ],
+)
+def test_a_video_past_a_limit_is_refused_without_waiting_for_torch(line):
+    sparse("a.raw", 1 << 37)
+    command = [sys.executable, "-X", "importtime", "-m", "silentbench", *line.split(), "--fps=1000"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and "passes the limit" in done.stderr
+    assert " torch\n" not in done.stderr
 
 
 def test_unpacking_counts_every_file_of_every_inner_archive(monkeypatch):

@@ -135,7 +135,8 @@ def make_inputs(folder: Path, scale: int) -> None:
     write_audio(folder / "long.wav", np.resize(spoken, 60 * SAMPLE_RATE * scale))
     with (folder / "take.raw").open("wb") as file:
         speech = np.concatenate(sounds)[: SAMPLE_RATE * scale // 2]
-        file.writelines(Scene(speech, Condition(), scale).video().blocks())
+        for block in Scene(speech, Condition(), scale).video().blocks():
+            block.tofile(file)
 
     with zipfile.ZipFile(folder / "s1.zip", "w") as archive:
         for number in range(100 * scale):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from silentbench import limits
 from silentbench.errors import BenchError
 from silentbench.media.view import View
 
@@ -42,6 +43,15 @@ class Video:
 
     def first_frame(self) -> np.ndarray:
         return self._checked(next(self.read(0, 1, 1)))[0]
+
+    def check_region(self) -> None:
+        """Whether its frames are small enough to analyse."""
+        limits.ANALYSED_FRAME.check(self.height * self.width, self.name)
+
+    def check_length(self, signals: int) -> None:
+        """Whether so many of its signals fit in memory."""
+        limits.FRAMES.check(self.count, self.name)
+        limits.SIGNALS.check(signals * self.count, self.name)
 
     @classmethod
     def from_array(cls, frames: np.ndarray, fps: float) -> "Video":

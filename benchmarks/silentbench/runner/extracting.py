@@ -63,13 +63,15 @@ def extract(
 def _extract(
     video: str | Path, view: View | None, settings: PasSettings, picture: Path | None, out: Path
 ) -> Extraction:
-    opened = open_video(video, view)
+    opened, is_sound = open_video(video, view), out.suffix.lower() == ".wav"
+    regions = -(-opened.height // settings.region) * -(-opened.width // settings.region)
+    opened.check_region()
+    opened.check_length(regions if picture or not is_sound else 1)
 
     # Late, so that a bad file is refused without waiting for torch.
     from silentbench.vibration.pas import extract_pas
     from silentbench.vibration.recovery import recover_sound
 
-    is_sound = out.suffix.lower() == ".wav"
     with progress_bar("Frames", opened.count * (1 + bool(is_sound and picture))) as advance:
         if picture or not is_sound:
             pas = extract_pas(opened, settings, advance=advance)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from silentbench.datasets.items import WHOLE, Dataset, Item
 from silentbench.errors import BenchError, existing
+from silentbench.media.formats import open_video
 from silentbench.media.view import View
 from silentbench.runner.links import Lineup, line_up
 from silentbench.runner.predicting import predict_all
@@ -45,6 +46,8 @@ def transcribe(
         raise BenchError(f"{out} must end in one of {', '.join(SUFFIXES)}.")
     whole = Item("whole", existing(file).absolute(), "", view=view or WHOLE)
     task = _task(chains.find_cards(system), whole, checkpoint, language)
+    if task.sees == "vibration":  # before the system takes its time to load
+        open_video(whole.path, whole.view).check_region()
     lineup = _loaded(line_up(system, task, checkpoint, overrides))
 
     def selection(items: list[Item]) -> Selection:

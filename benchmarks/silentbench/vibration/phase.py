@@ -13,7 +13,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from silentbench import limits
 from silentbench.media.video import Video
 from silentbench.progress import Advance
 
@@ -112,14 +111,13 @@ class PhaseMeter(ABC):
 
 
 def first_frame(video: Video) -> Tensor:
-    limits.ANALYSED_FRAME.check(video.height * video.width, video.name)
+    video.check_region()
     return as_tensor(video.first_frame()).float()
 
 
 def room_for(signals: int, video: Video) -> Tensor:
     """Empty (signals, frames)."""
-    limits.FRAMES.check(video.count, video.name)
-    limits.SIGNALS.check(signals * video.count, video.name)
+    video.check_length(signals)
     return torch.empty(signals, video.count)
 
 
