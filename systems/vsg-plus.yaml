@@ -9,10 +9,10 @@ inference_settings: [search, stage]
 settings:
   grid: 8
   search:
-    beam: 16
+    beam: 4  # These two are the attention decoder's, and each language's are for CTC.
     length_penalty: 1.0
-    zh: {order: 3, weight: 0.6, bonus: 3}
-    en: {order: 8, weight: 1, bonus: 0.5}
+    zh: {order: 4, weight: 0.9, bonus: 4, beam: 48}
+    en: {order: 8, weight: 1, bonus: 0.5, beam: 16}
   stage: null
   encoder: {mask: 0, depth: 1}
   reader: {zh: ctc, en: attention}

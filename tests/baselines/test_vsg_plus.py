@@ -43,7 +43,8 @@ def tiny(tiny_whisper):
 def test_the_search_finds_what_summing_every_alignment_finds(seed):
     vocabulary, sentences = Vocabulary("abc"), ["abca", "bb", "cab", "ac"]
     sounds = np.array([0, 1, 2, 3, 2])  # "a" and "c" are homophones
-    heard = np.log(np.random.default_rng(seed).dirichlet(np.ones(4) / 2, 5))
+    heard = np.log(np.random.default_rng(seed).dirichlet(np.ones(4) / 2, 6))
+    heard[2 : 2 + seed // 2] = np.log([1, 1e-9, 1e-9, 1e-9])  # a pause
     spoken = defaultdict(float)
     for path in itertools.product(range(4), repeat=len(heard)):
         merged = tuple(sound for sound, _ in itertools.groupby(path) if sound)
@@ -55,9 +56,10 @@ def test_the_search_finds_what_summing_every_alignment_finds(seed):
         prior = 0.6 * language.log_probability([text]) + 1.5 * len(text)
         return math.log(chance) + prior if chance else -math.inf
 
-    texts = ["".join(each) for n in range(6) for each in itertools.product("abc", repeat=n)]
-    model = CharacterModel(sentences, vocabulary, LanguageSettings(order=3, weight=0.6, bonus=1.5))
-    found = vocabulary.decode(prefix_search(heard, sounds, model, beam=400))
+    texts = ["".join(each) for n in range(7) for each in itertools.product("abc", repeat=n)]
+    settings = LanguageSettings(order=3, weight=0.6, bonus=1.5, beam=400)
+    model = CharacterModel(sentences, vocabulary, settings)
+    found = vocabulary.decode(prefix_search(heard, sounds, model, settings.beam))
     assert score(found) == pytest.approx(max(map(score, texts)), abs=1e-4)
 
 

@@ -81,7 +81,7 @@ class CtcReader(Reader):
 
     @torch.inference_mode()
     def transcribe(self, signals: np.ndarray) -> list[str]:
-        sounds, beam = self.get_buffer("sounds").cpu().numpy(), self.settings.search.beam
+        sounds, beam = self.get_buffer("sounds").cpu().numpy(), self.language.beam
         return [
             self.vocabulary.decode(prefix_search(heard, sounds, self._characters, beam))
             for heard in self(*self.encode([signals]))[0].cpu().numpy()

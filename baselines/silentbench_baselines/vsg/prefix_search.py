@@ -13,6 +13,7 @@ from silentbench_baselines.vsg.vocabulary import EOS, Vocabulary
 
 BLANK = 0  # the sound of the token <eos>
 STATES_KEPT = 4096
+SURELY = 0.99
 
 
 class CharacterModel:
@@ -59,13 +60,16 @@ def prefix_search(
 ) -> tuple[int, ...]:
     """The best tokens for log-probabilities (frames, sounds). `sounds` gives each token's."""
     prefixes: dict[tuple[int, ...], Prefix] = {(): Prefix(0, ended=0.0)}
-    for frame in heard:
+    # In a run of frames that are surely blank, the first already ends every prefix.
+    is_blank = heard[:, BLANK] > np.log(SURELY)
+    for frame in heard[~(is_blank & np.r_[False, is_blank[:-1]])]:
         texts, olds = list(prefixes), list(prefixes.values())
         lasts = sounds[[text[-1] if text else EOS for text in texts]]
         scores, ended = np.array([(old.score, old.ended) for old in olds]).T
         # The same sound twice needs a blank between.
-        grown = np.where(sounds == lasts[:, None], ended[:, None], scores[:, None])
-        grown += frame[sounds] + np.array([model.scores(old.state) for old in olds])
+        grown = np.array([model.scores(old.state) for old in olds])
+        grown += frame[sounds]
+        grown += np.where(sounds == lasts[:, None], ended[:, None], scores[:, None])
         grown[:, EOS] = -np.inf
 
         rows, new = {text: row for row, text in enumerate(texts)}, {}

@@ -139,6 +139,7 @@ class LanguageSettings(Checked):
     order: PositiveInt  # of the n-grams of characters
     weight: NonNegativeFloat
     bonus: float  # for each character, in nats
+    beam: PositiveInt
 
 
 class Readers(Checked):
