@@ -17,8 +17,10 @@ test: .venv/installed-dev
 	$(BIN)/bench verify
 	$(BIN)/bench leaderboard --check
 
+# Needs GNU time.
 speed: .venv/installed-dev
 	$(BIN)/pip install --quiet --editable ".[speed]"
+	$(BIN)/python benchmarks/speed/commands.py
 	$(BIN)/python benchmarks/speed/pas.py
 	$(BIN)/python benchmarks/speed/sound.py
 	$(BIN)/python benchmarks/speed/leaderboard.py

@@ -95,6 +95,7 @@ def test_an_interrupted_table_goes_on(toys):
 
 def test_both_stages_come_from_one_training(bench, toys):
     done = bench(f"reproduce vsg-4 {DATA} --limit 1 camera.fps=2000 --json")
+    assert "Limited runs score 1 item of their split." in done.json["notes"]
     assert measured(done) == {
         ("Base", "Stage 1"): ["25.00", "25.00"],
         ("Large", "Stage 1"): ["0.00", "0.00"],

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from silentbench.progress import counted
 from silentbench.report.formats import Cell, Number, Table, render
 from silentbench.report.lines import Figure, Line, distinct
 from silentbench.report.published import Published, number
@@ -17,6 +18,7 @@ class Sheet:
     published: Published
     lines: list[Line]
     not_run: list[str] = field(default_factory=list)  # which runs, and why
+    limit: int | None = None  # of the items of each split, where `reproduce` was given one
 
     @property
     def measured(self) -> list[Line]:
@@ -82,6 +84,8 @@ class Sheet:
             ours = "; ".join(differences[about]["measured"]) if about in differences else ""
             notes.append(f"Quoted {about}: {theirs}." + (ours and f" Measured: {ours}."))
         figures = [figure for line in self.measured for figure in line.figures.values()]
+        if self.limit and any("limited" in line.all_facts for line in self.measured):
+            notes.append(f"Limited runs score {counted(self.limit, 'item')} of their split.")
         if any(figure.low is not None for figure in figures):
             notes.append("Intervals are 95% bootstrap intervals.")
         if any(figure.deviation is not None for figure in figures):

@@ -86,6 +86,6 @@ def reproduce(
     # Each measured line follows its quoted one, and those that have none come last.
     lines = [*quoted_lines(table), *lines, *added]
     lines.sort(key=lambda line: len(table.rows) if line.row is None else line.row)
-    sheet = Sheet(table, lines, not_run)
+    sheet = Sheet(table, lines, not_run, limit)
     destination.write(sheet)
     return sheet
