@@ -83,7 +83,9 @@ def test_small_motion_takes_the_shortcut_and_large_motion_leaves_it(monkeypatch)
     assert np.median(correlations(pas.signals, expected)) > 0.9999
 
 
-def test_drift_that_wraps_the_phase_leaves_no_jumps():
+@pytest.mark.parametrize("block", [7, 40, 600])
+def test_drift_that_wraps_the_phase_leaves_no_jumps(block, monkeypatch):
+    monkeypatch.setattr("silentbench.media.video.BLOCK_PIXELS", block * 32 * 32)
     places = np.arange(600)[:, None, None] * 0.02  # twelve pixels: three turns of the stripes
     frames = 128 + 50 * np.sin(np.pi / 2 * (np.arange(32) - places)) * np.ones((32, 1))
     signals = extract_pas(Video.from_array(frames, 16_000)).signals

@@ -20,6 +20,7 @@ from silentbench.progress import Advance
 EXACT_PIXELS_AT_ONCE = 1 << 19
 EXACT_VALUES_AT_ONCE = 3 << 15
 CALMER = 0.8  # The shortcut is tried again when motion falls to this share of where it failed.
+FAR_RADIANS = 1  # a frame's mean change of phase, past which it may soon wrap
 NEAR_MISS = 2  # tolerances
 NOISE_MARGIN = 4  # amplitude over frame-to-frame jitter, below which a phase is not unwrapped
 
@@ -58,7 +59,7 @@ class PhaseMeter(ABC):
             if is_small:
                 values = self.shortcut(frames)
                 probe = _farthest(values)
-                is_small = self._agree(values[:, probe], self._wrapped(frames[probe]))
+                is_small = self._holds(values[:, probe], frames[probe])
                 failed_at = math.inf
             if is_small:
                 self._phase[:] = 0
@@ -88,9 +89,12 @@ class PhaseMeter(ABC):
         exact = exact.double()  # Squares of 32-bit pixels' signals pass float32's range.
         return bool((exact - shortcut).norm() <= leniency * self.tolerance * exact.norm())
 
-    def _wrapped(self, frames: Tensor) -> Tensor:
-        real, imag = self._against_first(frames)
-        return self.combine(self.weight * torch.atan2(imag, real))
+    def _holds(self, shortcut: Tensor, frame: Tensor) -> bool:
+        """Both sides wrap alike, so agreeing proves nothing once the phase has gone far."""
+        real, imag = self._against_first(frame)
+        weighted = self.weight * torch.atan2(imag, real)
+        is_near = weighted.abs().double().sum() <= FAR_RADIANS * self.weight.double().sum()
+        return bool(is_near) and self._agree(shortcut, self.combine(weighted))
 
     def _exact(self, frames: Tensor) -> Tensor:
         step = max(EXACT_VALUES_AT_ONCE // self.weight.numel(), 2)
