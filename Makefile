@@ -2,6 +2,8 @@ PYTHON ?= python3
 # Installed first, so that you can name your own build: make demo TORCH="torch --index-url ..."
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+# Most installed modules are never imported, so compiling them all wastes a minute.
+INSTALL := $(BIN)/pip install --quiet --no-compile
 
 .PHONY: demo test speed demo-data demo-weights
 
@@ -19,7 +21,7 @@ test: .venv/installed-dev
 
 # Needs GNU time.
 speed: .venv/installed-dev
-	$(BIN)/pip install --quiet --editable ".[speed]"
+	$(INSTALL) --editable ".[speed]"
 	$(BIN)/python benchmarks/speed/commands.py
 	$(BIN)/python benchmarks/speed/pas.py
 	$(BIN)/python benchmarks/speed/sound.py
@@ -39,10 +41,10 @@ demo-weights: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(TORCH)
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) $(TORCH)
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(INSTALL) --editable ".[dev]"
 	touch $@
