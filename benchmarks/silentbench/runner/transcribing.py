@@ -46,18 +46,18 @@ def transcribe(
         raise BenchError(f"{out} must end in one of {', '.join(SUFFIXES)}.")
     whole = Item("whole", existing(file).absolute(), "", view=view or WHOLE)
     task = _task(chains.find_cards(system), whole, checkpoint, language)
-    if task.sees == "vibration":  # before the system takes its time to load
-        open_video(whole.path, whole.view).check_region()
+    video = open_video(whole.path, whole.view) if task.sees == "vibration" else None
+    if video:  # before the system takes its time to load
+        video.check_region()
     lineup = _loaded(line_up(system, task, checkpoint, overrides))
 
     def selection(items: list[Item]) -> Selection:
         return Selection(task, Dataset("file", items), "test", items, lineup.config.condition, 0)
 
-    recording = selection([whole])
-    if task.sees == "vibration":
-        powers, step = listening.seen_powers(recording.source(whole).video())
+    if video:
+        powers, step = listening.seen_powers(video)
     elif task.sees == "lips":
-        powers, step = listening.mouth_powers(recording.input(whole))
+        powers, step = listening.mouth_powers(selection([whole]).input(whole))
     else:
         powers, step = listening.heard_powers(whole.path, whole.view)
     found, offset = find_speech(powers, step), whole.view.start or 0
