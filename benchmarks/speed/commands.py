@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import file_digest
 from itertools import cycle, islice
 from pathlib import Path
@@ -66,18 +66,12 @@ def main() -> None:
     for scale in SCALES:
         with tempfile.TemporaryDirectory() as scratch, serving(Path(scratch)) as mirror:
             make_inputs(Path(scratch), scale)
-            ways = [as_program, *[in_process] * (2 if scale == SCALES[0] else 1)]
-            for number, way in enumerate(ways):
-                (folder := Path(scratch) / f"work{number}").mkdir()
-                os.environ["SILENTBENCH_CACHE"] = str(folder / "cache")
-                with contextlib.chdir(folder):
-                    for line, size in COMMANDS.items():
-                        if size == "" and scale != SCALES[0]:
-                            continue
-                        figures = way(line.format(scale=scale, mirror=mirror).split())
-                        if way is as_program or number == len(ways) - 1:  # The first warms up.
-                            for heading, figure in figures.items():
-                                cells[line].setdefault(heading, []).append(figure)
+            if scale == SCALES[0]:
+                time_all(in_process, Path(scratch, "warm-up"), scale, mirror)
+            for way in (as_program, in_process):
+                timed = time_all(way, Path(scratch, way.__name__), scale, mirror)
+                for (line, heading), figure in timed.items():
+                    cells[line].setdefault(heading, []).append(figure)
     rows = [
         {"command": name_of(line), "small input": size}
         | {heading: " → ".join(figures) for heading, figures in cells[line].items()}
@@ -86,6 +80,21 @@ def main() -> None:
     ]
     print(f"Small → ten times as large; {hardware()}")
     print(tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True))
+
+
+def time_all(
+    way: Callable[[list[str]], dict[str, str]], folder: Path, scale: int, mirror: str
+) -> dict[tuple[str, str], str]:
+    """Each command's figures by heading, from a new folder and cache."""
+    folder.mkdir()
+    os.environ["SILENTBENCH_CACHE"] = str(folder / "cache")
+    lines = [line for line, size in COMMANDS.items() if size != "" or scale == SCALES[0]]
+    with contextlib.chdir(folder):
+        return {
+            (line, heading): figure
+            for line in lines
+            for heading, figure in way(line.format(scale=scale, mirror=mirror).split()).items()
+        }
 
 
 def name_of(line: str) -> str:
