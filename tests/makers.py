@@ -1,6 +1,7 @@
 """Small inputs with known answers."""
 
 import io
+import re
 import struct
 import tarfile
 import textwrap
@@ -66,6 +67,15 @@ def card(folder, code, accepts="speech", extra="", produces="text", name="mine")
     write(Path(folder) / "system.py", textwrap.dedent(code))
     head = f"name: {name}\naccepts: {accepts}\nproduces: {produces}\npython: system:System\n"
     return write(Path(folder) / "card.yaml", head + extra)
+
+
+def example_system():
+    """Write the manual's example card and class, and return its command."""
+    page = (Path(__file__).parents[1] / "docs/systems.md").read_text("utf-8")
+    text, code, command, *_ = re.findall(r"```\w+\n(.*?)```", page, re.S)
+    write("card.yaml", text)
+    write("my_system.py", code)
+    return command
 
 
 # Reads the toy language from speech, or from the first of a video's signals.

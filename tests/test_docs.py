@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from makers import write
+from makers import example_system
 
 from silentbench.report.variants import plain
 from silentbench.systems.config import flattened
@@ -11,12 +11,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def test_the_example_system_runs_as_written(bench):
-    card, code, command, *_ = re.findall(
-        r"```\w+\n(.*?)```", (DOCS / "systems.md").read_text("utf-8"), re.S
-    )
-    write("card.yaml", card)
-    write("my_system.py", code)
-    result = bench(command.removeprefix("bench"), "--json").json
+    result = bench(example_system().removeprefix("bench"), "--json").json
     assert (result["system"], result["items"], result["failed"]) == ("my-system", 2, 0)
 
 

@@ -14,7 +14,17 @@ import av
 import numpy as np
 import pytest
 import yaml
-from makers import aishell_tree, babble, cine, encode, moving_texture, tones, write, write_wav
+from makers import (
+    aishell_tree,
+    babble,
+    cine,
+    encode,
+    example_system,
+    moving_texture,
+    tones,
+    write,
+    write_wav,
+)
 
 from silentbench import View, run, train
 from silentbench.datasets import catalogue, grid
@@ -126,17 +136,9 @@ def texts(path):
     write(path, "".join(f"{id} 甲\n" for id in ids))
 
 
-def example_card(path):
-    card, code = re.findall(
-        r"```\w+\n(.*?)```", (ROOT / "docs/systems.md").read_text("utf-8"), re.S
-    )[:2]
-    write(path, card)
-    write("my_system.py", code)
-
-
 # What a page expects its reader to have. Each is made when a command first reads it.
 BROUGHT = {
-    "card.yaml": example_card,
+    "card.yaml": lambda _: example_system(),
     "corpus": corpus,
     "data_aishell": lambda _: aishell_tree(".", train=["甲乙"], dev=["乙丙"], test=["丙甲"]),
     "grid": grid_tree,
