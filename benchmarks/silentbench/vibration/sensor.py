@@ -12,8 +12,7 @@ from silentbench.vibration.settings import Camera
 # of each frame reads this table from a random place instead, so noise is white in time.
 TABLE_SIZE = 1 << 16
 MAX_WIDTH = 1024
-# Frames × width in one matrix product. On larger ones BLAS starts threads that fight torch's.
-PRODUCT_SIZE = 1 << 14
+IMAGES_AT_ONCE = 4
 
 
 def expose(
@@ -26,12 +25,10 @@ def expose(
     """
     frames = np.empty((len(weights), *images.shape[1:]), "u1" if camera.bits == 8 else "u2")
     levels = np.array([2**camera.bits - 1, *noise_variance(camera)], np.float32)
-    step, table = max(PRODUCT_SIZE // camera.width, 1), _normal_table()
-    for start in range(0, len(frames), step):
-        some = slice(start, start + step)
-        _expose(
-            weights[some], images, table, levels, np.uint64(seed), first_frame + start, frames[some]
-        )
+    spare = -len(images) % IMAGES_AT_ONCE
+    weights = np.pad(weights, [(0, 0), (0, spare)])
+    rows = np.pad(images.swapaxes(0, 1), [(0, 0), (0, spare), (0, 0)]).copy()
+    _expose(weights, rows, _normal_table(), levels, np.uint64(seed), first_frame, frames)
     return frames
 
 
@@ -51,7 +48,7 @@ def _normal_table() -> np.ndarray:
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _expose(
     weights: np.ndarray,
-    images: np.ndarray,
+    rows: np.ndarray,
     table: np.ndarray,
     levels: np.ndarray,
     seed: np.uint64,
@@ -61,15 +58,27 @@ def _expose(
     white, slope, floor = levels
     count, height, width = frames.shape
     zero, half = np.float32(0), np.float32(0.5)
+    means = np.empty(width, np.float32)
     for y in range(height):
-        light = weights @ np.ascontiguousarray(images[:, y])
         for t in range(count):
+            _mix(weights[t], rows[y], means)
             place = _scramble(seed + np.uint64((first_frame + t) * height + y))
-            noise, means, row = table[place % np.uint64(TABLE_SIZE) :], light[t], frames[t, y]
+            noise, row = table[place % np.uint64(TABLE_SIZE) :], frames[t, y]
             for x in range(width):
                 mean = max(means[x], zero)
                 level = mean + np.sqrt(slope * mean + floor) * noise[x] + half
                 row[x] = np.int32(min(max(level, zero), white))
+
+
+@numba.njit(inline="always")
+def _mix(weights: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """`weights @ rows`. BLAS would round a frame by its place in the block that is being read."""
+    out[:] = 0
+    for k in range(0, len(weights), IMAGES_AT_ONCE):
+        a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        first, second, third, fourth = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+        for x in range(len(out)):
+            out[x] = out[x] + a * first[x] + b * second[x] + c * third[x] + d * fourth[x]
 
 
 @numba.njit(inline="always")
