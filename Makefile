@@ -1,9 +1,9 @@
 PYTHON ?= python3
-# Installed first, so that you can name your own build: make demo TORCH="torch --index-url ..."
-TORCH ?= torch==2.13.0
+# Your own build of torch, which is installed first: make demo TORCH="torch --index-url ..."
+TORCH ?=
 BIN := .venv/bin
-# Most installed modules are never imported, so compiling them all wastes a minute.
-INSTALL := $(BIN)/pip install --quiet --no-compile
+# uv downloads torch while it compiles the rest. pip would do one after the other.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo test speed demo-data demo-weights
 
@@ -39,12 +39,17 @@ demo-weights: .venv/installed
 	rm -rf systems/weights/lip-mel
 	$(BIN)/python scripts/make_lips_demo.py
 
-.venv/installed: pyproject.toml
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "This needs Python 3.15. Name it with PYTHON=python3.15.")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(INSTALL) $(TORCH)
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: pyproject.toml | $(BIN)/uv
+	$(if $(TORCH),$(INSTALL) $(TORCH))
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: pyproject.toml | $(BIN)/uv
+	$(if $(TORCH),$(INSTALL) $(TORCH))
 	$(INSTALL) --editable ".[dev]"
-	touch $@
+	touch .venv/installed $@

@@ -17,12 +17,12 @@ jobs:
       PYTHONSAFEPATH: "1"
     steps:
       # The harness comes from the base branch, so a pull request's own code never runs here.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           ref: ${{ github.event.pull_request.base.sha || github.sha }}
           path: harness
           persist-credentials: false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           path: submitted
           sparse-checkout: leaderboard
@@ -37,9 +37,9 @@ jobs:
             task=$(jq -r .task "$(dirname "$stamp")/result.json")
             case "$task" in *-cer | *-wer) ;; *) cmp "$stamp" "../harness/$stamp" ;; esac
           done
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - name: Install
         run: pip install ./harness
       - name: Score the predictions again

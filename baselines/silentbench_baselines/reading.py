@@ -1,14 +1,11 @@
 """Read the training examples, going on past the few that cannot be read."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from silentbench import BenchError, Example, notify, spread_past_errors
 
-T = TypeVar("T")
 
-
-def readable(examples: Sequence[Example], read: Callable[[Example], T], title: str) -> list[T]:
+def readable[T](examples: Sequence[Example], read: Callable[[Example], T], title: str) -> list[T]:
     outcomes = list(spread_past_errors(read, examples, title))
     found = [each for each in outcomes if not isinstance(each, BenchError)]
     errors = [each for each in outcomes if isinstance(each, BenchError)]

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 from torch import Tensor
+lazy from accelerate import PartialState
+lazy from accelerate.utils import broadcast_object_list, gather_object, reduce
 
 from silentbench import BenchError
 
-T = TypeVar("T")
 PATIENCE = timedelta(days=2)  # One may resume at once while another still extracts its features.
 
 
@@ -17,23 +17,17 @@ class Team:
     """Each takes a share of every batch, so a schedule means the same for any number of them."""
 
     def __init__(self) -> None:
-        from accelerate import PartialState
-
         self._state = PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
         self.rank, self.size = self._state.process_index, self._state.num_processes
 
     def check_agreed(self, plan: object) -> None:
-        from accelerate.utils import gather_object
-
         if any(theirs != plan for theirs in gather_object([plan])):
             raise BenchError(
                 "The launched processes are not training the same thing. Give each the same "
                 "command, and the same files."
             )
 
-    def from_first(self, value: T) -> T:
-        from accelerate.utils import broadcast_object_list
-
+    def from_first[T](self, value: T) -> T:
         first: T = broadcast_object_list([value])[0]
         return first
 
@@ -46,8 +40,6 @@ class Team:
         """Replace the loss and each gradient by its sum over the processes."""
         if self.size == 1:
             return
-        from accelerate.utils import reduce
-
         tensors = [loss]
         for value in weights:  # One process's samples may not have reached them all.
             value.grad = torch.zeros_like(value) if value.grad is None else value.grad

@@ -43,7 +43,7 @@ def decoding(path: Path) -> Iterator[None]:
     """Blame `path` for what a decoder raises; each library has its own exceptions for that."""
     try:
         yield
-    except (BenchError, MemoryError, PermissionError):
+    except BenchError, MemoryError, PermissionError:
         raise
     except Exception as error:
         raise damaged(path, error) from error

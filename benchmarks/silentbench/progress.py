@@ -5,9 +5,10 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
-T = TypeVar("T")
+lazy from rich import progress as rich
+lazy from rich.console import Console
+
 Advance = Callable[[int], None]
 LOG_EVERY_SECONDS = 20
 
@@ -43,9 +44,6 @@ def progress_bar(title: str, total: int, done: int = 0) -> Iterator[Advance]:
         yield _logger(title, total, done)
         return
 
-    from rich import progress as rich
-    from rich.console import Console
-
     with rich.Progress(
         rich.TextColumn("{task.description}", markup=False),
         rich.BarColumn(),
@@ -59,7 +57,7 @@ def progress_bar(title: str, total: int, done: int = 0) -> Iterator[Advance]:
         yield lambda steps: bar.advance(task, steps)
 
 
-def track(items: Sequence[T], title: str) -> Iterable[T]:
+def track[T](items: Sequence[T], title: str) -> Iterable[T]:
     with progress_bar(title, len(items)) as advance:
         for item in items:
             yield item

@@ -10,16 +10,21 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import lru_cache, partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+
+lazy import cloudpickle
+lazy from distributed import Client
+lazy from distributed.client import ClosedClientError
+lazy from distributed.scheduler import KilledWorker
+lazy from loky import cpu_count
 
 from silentbench.errors import BenchError, CannotRun, describe
 from silentbench.progress import notify, progress_bar
 from silentbench.storage import CACHE_VARIABLE, cache_folder
 from silentbench.workers import SAFE_PATH, Worker, with_worker
 
-Job = TypeVar("Job")
-Done = TypeVar("Done")
 JOBS_FOR_A_PROCESS = 8  # Fewer do not repay its start.
 JOBS_AHEAD = 2  # for each thread
 LEAST_AHEAD_ON_CLUSTER = 64  # so that a cluster that grows with its load sees some
@@ -41,7 +46,9 @@ def cluster(address: str | None) -> Iterator[None]:
             _client.reset(token)
 
 
-def spread(work: Callable[[Job], Done], jobs: Iterable[Job], threads: int = 1) -> Iterator[Done]:
+def spread[Job, Done](
+    work: Callable[[Job], Done], jobs: Iterable[Job], threads: int = 1
+) -> Iterator[Done]:
     """Like `map`: in this process, or on the cluster inside `with cluster(...)`.
 
     There `work` is pickled, each process gets it once, and a job may run twice.
@@ -49,8 +56,6 @@ def spread(work: Callable[[Job], Done], jobs: Iterable[Job], threads: int = 1) -
     if not _client.get():
         yield from map(work, jobs) if threads == 1 else _in_threads(work, jobs, threads)
         return
-    import cloudpickle
-
     # Through the shared disk, which outlives any worker and spares the scheduler a large model.
     with tempfile.NamedTemporaryFile(dir=cache_folder("jobs").absolute()) as file:
         cloudpickle.dump(work, file)
@@ -60,7 +65,7 @@ def spread(work: Callable[[Job], Done], jobs: Iterable[Job], threads: int = 1) -
         yield from _on_cluster(lambda worker, job: worker.call(run, job), jobs)
 
 
-def spread_past_errors(
+def spread_past_errors[Job, Done](
     work: Callable[[Job], Done], jobs: Sequence[Job], title: str
 ) -> Iterator[Done | BenchError]:
     """As `spread`, with a progress bar. A job that meets bad input gives its error."""
@@ -70,12 +75,10 @@ def spread_past_errors(
             advance(1)
 
 
-def in_workers(
+def in_workers[Job, Done](
     handle: Callable[[Worker, Job], Done], jobs: Sequence[Job], title: str
 ) -> list[Done]:
     """`handle` gets a process to call, which may crash. Paths must be absolute."""
-    from loky import cpu_count
-
     threads = min(cpu_count(), len(jobs) // JOBS_FOR_A_PROCESS + 1)
     here = _in_threads(partial(with_worker, handle), jobs, threads, len(jobs))
     finished = []
@@ -86,7 +89,7 @@ def in_workers(
     return finished
 
 
-def _or_error(work: Callable[[Job], Done], job: Job) -> Done | BenchError:
+def _or_error[Job, Done](work: Callable[[Job], Done], job: Job) -> Done | BenchError:
     try:
         return work(job)
     except CannotRun:
@@ -96,12 +99,8 @@ def _or_error(work: Callable[[Job], Done], job: Job) -> Done | BenchError:
 
 
 def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise BenchError(
-            "--scheduler needs an extra: pip install '.[cluster]' in the clone."
-        ) from None
+    if not find_spec("distributed"):
+        raise BenchError("--scheduler needs an extra: pip install '.[cluster]' in the clone.")
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -111,7 +110,7 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _in_threads(
+def _in_threads[Job, Done](
     work: Callable[[Job], Done], jobs: Iterable[Job], threads: int, ahead: int = 0
 ) -> Iterator[Done]:
     with ThreadPoolExecutor(threads) as pool:
@@ -120,10 +119,9 @@ def _in_threads(
         )
 
 
-def _on_cluster(handle: Callable[[Worker, Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
-    from distributed.client import ClosedClientError
-    from distributed.scheduler import KilledWorker
-
+def _on_cluster[Job, Done](
+    handle: Callable[[Worker, Job], Done], jobs: Iterable[Job]
+) -> Iterator[Done]:
     client = _client.get()
     ahead = max(JOBS_AHEAD * sum(client.nthreads().values()), LEAST_AHEAD_ON_CLUSTER)
     # Wrapped, because Dask would look inside a list or a tuple for tasks of its own.

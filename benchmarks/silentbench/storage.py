@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
+lazy from filelock import FileLock, Timeout
 
 from silentbench import limits
 from silentbench.errors import BenchError, existing
@@ -71,8 +72,6 @@ def write_text(path: Path, text: str) -> None:
 @contextmanager
 def exclusive(folder: Path, wait: bool = False) -> Iterator[None]:
     """Keep a second process out of `folder` until the block ends."""
-    from filelock import FileLock, Timeout
-
     lock = FileLock(cache_folder("locks") / digest(folder.resolve()))
     try:
         lock.acquire(blocking=False)

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from multiprocessing import current_process
 from multiprocessing.util import Finalize
 from queue import Empty, LifoQueue
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from loky import ProcessPoolExecutor
 
 from silentbench.errors import BenchError
 
-Job = TypeVar("Job")
-Done = TypeVar("Done")
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
 )
@@ -38,9 +38,7 @@ class Worker:
     def __init__(self) -> None:
         self._pool: Any = None
 
-    def call(self, function: Callable[..., Done], *arguments: Any) -> Done:
-        from loky import ProcessPoolExecutor
-
+    def call[Done](self, function: Callable[..., Done], *arguments: Any) -> Done:
         try:
             with _starting_processes():
                 if not self._pool:
@@ -62,7 +60,7 @@ _idle: LifoQueue[Worker] = LifoQueue()  # They keep the working folder that they
 _environment_lock = threading.Lock()
 
 
-def with_worker(handle: Callable[[Worker, Job], Done], job: Job) -> Done:
+def with_worker[Job, Done](handle: Callable[[Worker, Job], Done], job: Job) -> Done:
     """Lend `handle` a worker that no other thread is using."""
     try:
         worker = _idle.get_nowait()

@@ -66,7 +66,7 @@ class Statistics:
     sums: np.ndarray  # (Gaussians, WIDTH): summed moments
     stays: np.ndarray  # (tied states): self-loops taken
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         return Statistics(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
 

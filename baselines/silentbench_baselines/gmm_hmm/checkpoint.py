@@ -53,7 +53,7 @@ class Checkpoint:
                 scratch.write_bytes(content)
 
     @classmethod
-    def read(cls, folder: Path) -> "Checkpoint":
+    def read(cls, folder: Path) -> Checkpoint:
         with reading(folder):
             header = json.loads((folder / HEADER).read_text("utf-8"))
             if header["format"] > FORMAT:

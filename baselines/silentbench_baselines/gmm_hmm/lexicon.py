@@ -7,6 +7,7 @@ from pathlib import Path
 
 from silentbench import BenchError, normalise, read_text
 from silentbench_baselines.gmm_hmm.phones import Lexicon
+lazy from silentbench_baselines.gmm_hmm import english, mandarin
 
 ID = r"(?=.*\d)(?=.*[A-Za-z_]|.{5})[!-~]+"  # with a digit, but not a small number
 
@@ -28,12 +29,8 @@ def pronounce(
     lexicon = {word: given[word] for word in words if word in given}
     rest = sorted(set(words) - given.keys())
     if rest and language == "zh":
-        from silentbench_baselines.gmm_hmm import mandarin
-
         lexicon |= mandarin.pronounce(rest, sentences)
     elif rest:
-        from silentbench_baselines.gmm_hmm import english
-
         lexicon |= english.pronounce(rest)
     return dict(sorted(lexicon.items()))
 

@@ -44,7 +44,7 @@ class Mixtures:
         """The frames of each state, from the summed moments of each Gaussian."""
         return np.add.reduceat(sums[:, 0], self.first[:-1])
 
-    def reestimated(self, sums: np.ndarray) -> "Mixtures":
+    def reestimated(self, sums: np.ndarray) -> Mixtures:
         """The maximisation step. A Gaussian with too few frames keeps its place."""
         means, variances = gaussians(sums, self.floor)
         is_seen = sums[:, :1] >= LEAST_FRAMES
@@ -58,7 +58,7 @@ class Mixtures:
             self.floor,
         )
 
-    def split(self, sizes: np.ndarray) -> "Mixtures":
+    def split(self, sizes: np.ndarray) -> Mixtures:
         """Halve each state's heaviest Gaussians until it has `sizes[state]` of them."""
         grown, first = [], [0]
         for size, (start, end) in zip(sizes, pairwise(self.first), strict=True):

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import numba  # It loads NumPy's BLAS, which the controller must find.
 from threadpoolctl import ThreadpoolController
 
 from silentbench import spread
 
-Job = TypeVar("Job")
-Done = TypeVar("Done")
 MOST_THREADS = 16
 
 _blas = ThreadpoolController().select(user_api="blas")
@@ -23,6 +20,6 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-def in_order(work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
+def in_order[Job, Done](work: Callable[[Job], Done], jobs: Iterable[Job]) -> Iterator[Done]:
     """A nested function must not call a numba kernel itself: a worker would compile it anew."""
     return spread(work, jobs, min(numba.config.NUMBA_NUM_THREADS, MOST_THREADS))

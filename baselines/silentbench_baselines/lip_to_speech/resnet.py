@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch.nn import functional as F
+lazy from transformers import AutoModelForImageClassification
 
 from silentbench import CannotRun, Checked, Example, Input, cached
 from silentbench_baselines.training import fast_precision
+lazy from silentbench_baselines.pretrained import fetching
 
 HEIGHT, WIDTH, STEP, FPS = 51, 126, 3, 25
 SPAN = 0.7  # eye distances: the mouth from corner to corner
@@ -25,10 +27,6 @@ class FeatureSettings(Checked):
 
 class MouthFeatures:
     def __init__(self, settings: FeatureSettings) -> None:
-        from transformers import AutoModelForImageClassification
-
-        from silentbench_baselines.pretrained import fetching
-
         self._side = settings.side
         with fetching(settings.model, "system.features.model"):
             self._model: Any = AutoModelForImageClassification.from_pretrained(settings.model)

@@ -14,7 +14,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return SPECIALS + len(self.characters)
 
-    def extended(self, texts: Iterable[str]) -> "Vocabulary":
+    def extended(self, texts: Iterable[str]) -> Vocabulary:
         """New characters go last, so that existing weights keep their meaning."""
         new = {character for text in texts for character in text} - set(self.characters)
         return Vocabulary(self.characters + "".join(sorted(new)))

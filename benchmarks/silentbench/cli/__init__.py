@@ -5,11 +5,10 @@ import signal
 import sys
 
 from silentbench.errors import BenchError
+lazy from silentbench.cli.commands import app
 
 
 def main() -> None:
-    from silentbench.cli.commands import app
-
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     for name in ("SIGTERM", "SIGHUP"):  # As Ctrl-C does, these end a system's program too.

@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 from typing import Annotated
+lazy from importlib.metadata import version
 
 from typer import Argument, Exit, Option, Typer
 
@@ -20,6 +21,7 @@ from silentbench.cli import (
 from silentbench.cli.comparison import show_comparison
 from silentbench.cli.options import data_options, expands
 from silentbench.progress import is_assistant
+lazy from silentbench.cli.scores import show_result
 
 app = Typer(
     help="A benchmark for recovering speech from video that has no sound.",
@@ -36,8 +38,6 @@ app.add_typer(upkeep_commands.cache_app, name="cache")
 
 def _show_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
-
         print("silentbench", version("silentbench"))
         raise Exit
 
@@ -66,7 +66,7 @@ def list_(
 def run(
     system: options.System,
     task: options.Task,
-    data: "silentbench.Data",
+    data: silentbench.Data,
     overrides: options.Overrides = None,
     split: options.Split = "test",
     checkpoint: options.Checkpoint = None,
@@ -77,8 +77,6 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Run a system on a task, and score it."""
-    from silentbench.cli.scores import show_result
-
     results = []
     for settings, folder in _jobs(overrides, out, sweep):
         with output.systems_speak_to_stderr():
@@ -106,7 +104,7 @@ def run(
 def train(
     system: options.System,
     task: options.Task,
-    data: "silentbench.Data",
+    data: silentbench.Data,
     overrides: options.Overrides = None,
     split: Annotated[
         str, Option(hidden=True)
@@ -146,7 +144,7 @@ def score(
     predictions: Annotated[
         Path, Option(help="A file of texts, or a folder of sounds.", metavar="P")
     ],
-    data: "silentbench.Data",
+    data: silentbench.Data,
     references: options.References = None,
     split: options.Split = "test",
     system: Annotated[str | None, Option(help="What made them.", metavar="CARD")] = None,
@@ -161,8 +159,6 @@ def score(
     json: options.Json = False,
 ) -> None:
     """Score predictions that were made elsewhere."""
-    from silentbench.cli.scores import show_result
-
     with output.systems_speak_to_stderr():
         result = silentbench.score(
             task,

@@ -1,21 +1,16 @@
 """What `bench compare` prints."""
 
-from typing import TYPE_CHECKING
-
 from rich.cells import cell_len, set_cell_size
 
 from silentbench.metrics.catalogue import METRICS
 from silentbench.progress import counted
-
-if TYPE_CHECKING:
-    from silentbench.runner.comparing import Comparison, Side
+lazy from silentbench.metrics.statistics import SIGNIFICANCE
+lazy from silentbench.runner.comparing import Comparison, Side
 
 GAP = "*"
 
 
-def show_comparison(comparison: "Comparison") -> None:
-    from silentbench.metrics.statistics import SIGNIFICANCE  # SciPy would slow `--help`.
-
+def show_comparison(comparison: Comparison) -> None:
     first, second, resampled = comparison.first, comparison.second, comparison.resampled
     print(
         f"{first.system} against {second.system} on {comparison.task}: "
@@ -39,7 +34,7 @@ def show_comparison(comparison: "Comparison") -> None:
     _show_side(second)
 
 
-def _show_side(side: "Side") -> None:
+def _show_side(side: Side) -> None:
     print(f"\n{side.system}, {side.failed:,} failed")
     between = ""
     for name, score in side.metrics.items():

@@ -39,7 +39,7 @@ def view_options(
     start: Annotated[float | None, _option("In capture time.", "SECONDS", "Video")] = None,
     end: Annotated[float | None, _option("In capture time.", "SECONDS", "Video")] = None,
     raw: Annotated[str | None, _option("A headerless file's layout.", "WxH:BITS", "Video")] = None,
-) -> "silentbench.View":
+) -> silentbench.View:
     values = {"fps": fps, "roi": roi, "start": start, "end": end, "raw": raw}
     return silentbench.View.parse(values, "Bad option")
 
@@ -81,9 +81,9 @@ spreads = expands(None, cluster_options)
 
 @expands("view", view_options)
 def data_options(
-    view: "silentbench.View",
+    view: silentbench.View,
     dataset: Annotated[str | None, _option("demo, or folder with --data.", "NAME", "Data")] = None,
     data: Annotated[Path | None, _option("Where the dataset lies.", "PATH", "Data")] = None,
     splits: Annotated[Path | None, _option("From `bench data split`.", "DIR", "Data")] = None,
-) -> "silentbench.Data":
+) -> silentbench.Data:
     return silentbench.Data(dataset, data, splits, view)

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from tabulate import tabulate
 
 from silentbench.progress import counted
-
-if TYPE_CHECKING:
-    from silentbench.datasets.check import DataReport
+lazy from silentbench.datasets.check import DataReport
 
 
 @contextmanager
@@ -40,8 +40,6 @@ def show_json(value: Any) -> None:
 
 
 def show_table(rows: Sequence[dict[str, Any]]) -> None:
-    from tabulate import tabulate
-
     print(tabulate(rows, headers="keys", disable_numparse=True))
 
 
@@ -54,7 +52,7 @@ def show_catalogue(lists: dict[str, list[dict[str, str]]], as_json: bool) -> Non
     return None
 
 
-def show_data_report(report: "DataReport") -> None:
+def show_data_report(report: DataReport) -> None:
     print(f"{report.dataset}: {counted(report.items, 'item')}, {report.hours:.3f} hours\n")
     show_table(
         [

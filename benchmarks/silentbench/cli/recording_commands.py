@@ -9,6 +9,7 @@ import silentbench
 from silentbench.cli import options, output
 from silentbench.cli.options import expands, view_options
 from silentbench.progress import counted
+lazy from silentbench.subtitles.cues import render
 
 app = Typer()
 
@@ -19,7 +20,7 @@ app = Typer()
 def extract(
     video: Annotated[Path, Argument(help="A video file, or a folder of frames.")],
     out: Annotated[Path, Option(help=".npz for signals, .wav for sound.", metavar="FILE")],
-    view: "silentbench.View",
+    view: silentbench.View,
     overrides: Annotated[list[str] | None, Argument(metavar="[pas.KEY=VALUE]...")] = None,
     plot: Annotated[
         bool, Option("--plot", help="Draw the take, into a file that follows or beside --out.")
@@ -50,7 +51,7 @@ def extract(
 def transcribe(
     file: Annotated[Path, Argument(help="A video or a sound of any length.")],
     system: options.System,
-    view: "silentbench.View",
+    view: silentbench.View,
     overrides: options.Overrides = None,
     checkpoint: options.Checkpoint = None,
     language: Annotated[
@@ -60,8 +61,6 @@ def transcribe(
     json: options.Json = False,
 ) -> None:
     """Write subtitles for a recording."""
-    from silentbench.subtitles.cues import render
-
     with output.systems_speak_to_stderr():
         done = silentbench.transcribe(
             file,

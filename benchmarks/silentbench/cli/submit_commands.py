@@ -37,7 +37,7 @@ def submit(
 @app.command()
 @expands("data", data_options)
 def verify(
-    data: "silentbench.Data",
+    data: silentbench.Data,
     results: Annotated[
         list[Path] | None, Argument(help="By default, leaderboard/results.", metavar="[RESULT]...")
     ] = None,

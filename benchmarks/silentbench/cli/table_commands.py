@@ -1,7 +1,7 @@
 """`bench table` and `bench reproduce`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 from typer.core import TyperCommand
@@ -9,9 +9,7 @@ from typer.core import TyperCommand
 import silentbench
 from silentbench.cli import options, output
 from silentbench.cli.options import data_options, expands
-
-if TYPE_CHECKING:
-    from silentbench.report.sheets import Sheet
+lazy from silentbench.report.sheets import Sheet
 
 app = Typer()
 
@@ -54,7 +52,7 @@ def table(
 @expands("data", data_options)
 def reproduce(
     name: Name,
-    data: "silentbench.Data",
+    data: silentbench.Data,
     overrides: options.Overrides = None,
     system: Annotated[list[str] | None, Option(help="Only its rows.", metavar="S")] = None,
     checkpoint: Annotated[
@@ -95,7 +93,7 @@ def reproduce(
     _show(sheet, format, out, json)
 
 
-def _show(sheet: "Sheet", format: str | None, out: Path | None, json: bool) -> None:
+def _show(sheet: Sheet, format: str | None, out: Path | None, json: bool) -> None:
     if json:
         output.show_json(sheet.to_dict())
     elif out:

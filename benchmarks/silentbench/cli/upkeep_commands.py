@@ -1,16 +1,14 @@
 """`bench data get` and `bench cache`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
 import silentbench
 from silentbench.cli import data_commands, options, output
 from silentbench.progress import file_size
-
-if TYPE_CHECKING:
-    from silentbench.runner.caching import CachePart
+lazy from silentbench.runner.caching import CachePart
 
 cache_app = Typer()
 
@@ -49,7 +47,7 @@ def clear(
     _show(silentbench.clear_cache(kinds or []), json)
 
 
-def _show(parts: list["CachePart"], as_json: bool) -> None:
+def _show(parts: list[CachePart], as_json: bool) -> None:
     if as_json:
         return output.show_json(parts)
     print(f"{parts[0].folder.parent}: {file_size(sum(part.bytes for part in parts))}\n")

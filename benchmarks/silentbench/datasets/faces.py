@@ -12,6 +12,7 @@ from silentbench.media.audio import read_audio
 from silentbench.media.footage import Footage, open_footage
 from silentbench.media.formats import CONTAINER_SUFFIXES, open_video
 from silentbench.progress import notify
+lazy from silentbench.lips.sheet import contact_sheet, strip, write_picture
 
 CROPS = MouthSettings(height=48, width=64)
 CROPS_PER_ITEM, MOST_SHOWN = 8, 90
@@ -51,8 +52,6 @@ class FaceCheck:
 
     def draw(self, path: Path) -> Path | None:
         """An even sample of the items, after those that lack a face in some frames."""
-        from silentbench.lips.sheet import contact_sheet, write_picture
-
         if not self._strips:
             return None
         ids = sorted(self._strips, key=lambda id: -self.faceless.get(id, 0))
@@ -60,8 +59,6 @@ class FaceCheck:
         return path
 
     def _crop(self, item: Item, footage: Footage) -> None:
-        from silentbench.lips.sheet import strip
-
         mouths = crop_mouths(footage, CROPS)
         if mouths.faceless:
             self.faceless[item.id] = mouths.faceless

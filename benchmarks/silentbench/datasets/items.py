@@ -1,8 +1,11 @@
 """A dataset is a light list of items; their sound and frames load late."""
 
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+lazy import datasets
 
 from silentbench.errors import BenchError, unknown_name
 from silentbench.media.audio import AUDIO_SUFFIXES
@@ -28,7 +31,7 @@ class Item:
     audio: Path | None = None  # a video's reference sound
     view: View = WHOLE
     is_face: bool = False  # its video shows a speaker, so vibration is simulated from its sound
-    other_views: tuple["Item", ...] = ()  # of the same utterance, once a task has joined them
+    other_views: tuple[Item, ...] = ()  # of the same utterance, once a task has joined them
 
     @property
     def take(self) -> tuple[Path, float | None, float | None]:
@@ -67,12 +70,8 @@ class Dataset:
 
     def to_dataset(self) -> Any:
         """A `datasets.Dataset`. It keeps paths, so it needs no audio or video codec."""
-        try:
-            import datasets
-        except ImportError:
-            raise BenchError(
-                "This needs an extra: pip install '.[datasets]' in the clone."
-            ) from None
+        if not find_spec("datasets"):
+            raise BenchError("This needs an extra: pip install '.[datasets]' in the clone.")
         rows = [
             {name: getattr(item, name) for name in ("id", "text", "split", "speaker", "group")}
             | {"path": str(item.path), "audio": item.audio and str(item.audio)}

@@ -88,7 +88,7 @@ def _json_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
             continue
         try:
             record = json.loads(line, parse_int=str, parse_float=str).items()
-        except (ValueError, AttributeError, RecursionError):
+        except ValueError, AttributeError, RecursionError:
             raise BenchError(
                 f"{path}, line {number}, is not a JSON object. Write one object on each line."
             ) from None

@@ -3,11 +3,13 @@
 import math
 import os
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
+lazy import dlib
 
 from silentbench.errors import CannotRun
 
@@ -28,7 +30,7 @@ class Box(NamedTuple):
     y: float
     side: float
 
-    def is_near(self, other: "Box") -> bool:
+    def is_near(self, other: Box) -> bool:
         return math.hypot(self.x - other.x, self.y - other.y) < self.side / 2
 
 
@@ -53,8 +55,6 @@ def detect(frame: np.ndarray, near: Box | None = None) -> Box | None:
 
 def find_mouth(frame: np.ndarray, box: Box) -> tuple[float, float, float]:
     """The mouth's x and y, and the distance between the eyes' outer corners."""
-    import dlib
-
     x, y, half = box.x, box.y, box.side / 2
     corners = map(round, (x - half, y - half, x + half, y + half))
     shape = _models()[1](frame, dlib.rectangle(*corners))
@@ -76,10 +76,8 @@ def _models() -> tuple[Any, Any]:
 
 @cache
 def _load(_setting: str | None) -> tuple[Any, Any]:
-    try:
-        import dlib
-    except ImportError:
-        raise CannotRun("Faces need an extra: pip install '.[lips]' in the clone.") from None
+    if not find_spec("dlib"):
+        raise CannotRun("Faces need an extra: pip install '.[lips]' in the clone.")
     path = model_path()
     try:
         predictor = dlib.shape_predictor(str(path))

@@ -9,6 +9,8 @@ from pydantic import Field, PositiveInt
 from silentbench.errors import BenchError
 from silentbench.media.footage import Footage
 from silentbench.validation import Checked
+lazy from silentbench.lips.tracking import track_mouth
+lazy from silentbench.lips.window import window
 
 # Raised by any change that moves a crop, so that cached ones are made again.
 CROP_VERSION = 1
@@ -40,9 +42,6 @@ class NoFace(BenchError):
 
 def crop_mouths(footage: Footage, settings: MouthSettings | None = None) -> Mouths:
     """A frame with no face gets the crop of the nearest that has one."""
-    from silentbench.lips.tracking import track_mouth
-    from silentbench.lips.window import window
-
     settings = settings or MouthSettings()
     held = None
     if footage.is_mouth:

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import soxr
+lazy import av
+lazy from scipy.io import wavfile
 
 from silentbench import limits
 from silentbench.errors import BenchError, damaged, decoding, existing
@@ -37,8 +39,6 @@ def write_audio(
     """16 bits, or with `exact` the floats as they are."""
     encoded = io.BytesIO()  # libsndfile would not say why a disk refuses it.
     if exact:  # libsndfile would stamp the time into it, and so change its hash.
-        from scipy.io import wavfile
-
         wavfile.write(encoded, rate, samples.astype(np.float32))
     else:
         with soundfile.SoundFile(encoded, "w", rate, 1, "PCM_16", format="WAV") as file:
@@ -86,8 +86,6 @@ def _check_wav_is_whole(path: Path) -> None:
 
 
 def _read_track(path: Path, start: Seconds, end: Seconds | None) -> tuple[np.ndarray, int]:
-    import av
-
     with av.open(path.absolute()) as container:
         if not container.streams.audio:
             raise BenchError(f"{path} has no sound track.")

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import av
 
 from silentbench import limits
 from silentbench.errors import BenchError, damaged, decoding, existing
 from silentbench.media.view import View
 from silentbench.storage import atomic, identity
+lazy from silentbench.media.container import check_frame_size, is_cut_short
 
 MOUTH_TAG = "MOUTH_ONLY"
 
@@ -41,8 +43,6 @@ class Footage:
 def open_footage(path: str | Path, view: View | None = None) -> Footage:
     """The view's part of a video file. Frames of a variable rate are repeated or left out, so
     that each keeps its time; `view.fps` instead says that they are evenly spaced at that rate."""
-    import av
-
     path, view = existing(path), view or View()
     if path.is_dir():
         raise BenchError(f"{path} is a folder. A face must come as a video file, such as MP4.")
@@ -70,8 +70,6 @@ def open_footage(path: str | Path, view: View | None = None) -> Footage:
 
 def write_footage(path: Path, footage: Footage) -> None:
     """Write FFV1 in Matroska: lossless, and without the source's sound, name or tags."""
-    import av
-
     with atomic(path) as scratch, av.open(scratch, "w", format="matroska") as container:
         if footage.is_mouth:
             container.metadata[MOUTH_TAG] = "1"
@@ -94,10 +92,6 @@ class _Survey:
 
 @lru_cache(maxsize=64)  # A manifest may cut many sentences from one long file.
 def _survey(path: Path, version: str) -> _Survey:
-    import av
-
-    from silentbench.media.container import check_frame_size, is_cut_short
-
     with av.open(path.absolute()) as container:
         if not container.streams.video:
             raise BenchError(f"{path} holds no video, and lip reading needs a video of a face.")
@@ -138,8 +132,6 @@ def _evenly(times: np.ndarray, fps: float) -> np.ndarray:
 
 def _decode(path: Path, times: np.ndarray, shown: np.ndarray) -> Iterator[Any]:
     """The frames numbered `shown`. The next one stands in for a frame that does not decode."""
-    import av
-
     with av.open(path.absolute()) as container:
         stream = container.streams.video[0]
         # AVI stamps frames in the order of decoding, and a seek in MPEG streams lands anywhere.

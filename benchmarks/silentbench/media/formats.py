@@ -11,6 +11,7 @@ from silentbench.errors import BenchError, decoding, existing
 from silentbench.media import images, phantom, photron, raw
 from silentbench.media.video import Video
 from silentbench.media.view import View
+lazy from silentbench.media.container import HIGHEST_PLAYBACK_FPS, open_container, playback_rate
 
 PHOTRON_SUFFIXES = {".mraw", *photron.HEADER_SUFFIXES}
 RAW_SUFFIXES = {".raw", ".bin", ".raww"}
@@ -93,18 +94,14 @@ def _open(path: Path, view: View) -> Video:
     if suffix in RAW_SUFFIXES:
         raise BenchError(f"{path} has no header. Describe it with --raw WxH:BITS and --fps.")
 
-    from silentbench.media.container import open_container
-
     return open_container(path)
 
 
 def _rate_unknown(path: Path) -> BenchError:
     reason = "does not record its capture rate"
-    if path.suffix.lower() in CONTAINER_SUFFIXES:
-        from silentbench.media.container import HIGHEST_PLAYBACK_FPS, playback_rate
-
-        if 0 < (rate := playback_rate(path)) <= HIGHEST_PLAYBACK_FPS:
-            reason = f"says {rate:.4g} fps, which is likely its playback rate: too low for sound"
+    rate = playback_rate(path) if path.suffix.lower() in CONTAINER_SUFFIXES else 0
+    if rate and rate <= HIGHEST_PLAYBACK_FPS:
+        reason = f"says {rate:.4g} fps, which is likely its playback rate: too low for sound"
     return BenchError(
         f"{path} {reason}. Give the rate at which it was captured with --fps, or in the "
         "manifest's fps column."

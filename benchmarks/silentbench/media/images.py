@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import imagecodecs
+lazy import tifffile
 
 from silentbench import limits
 from silentbench.errors import BenchError, damaged, decoding
@@ -18,8 +20,6 @@ IMAGE_SUFFIXES = {".tif", ".tiff", ".png"}
 
 
 def open_tiff(path: Path) -> Video:
-    import tifffile
-
     with tifffile.TiffFile(path) as file:
         count, page = len(file.pages), file.pages.first
         first = _grey_page(page)
@@ -92,9 +92,6 @@ def _frame_files(folder: Path) -> list[Path]:
 
 
 def _read_image(path: Path) -> tuple[np.ndarray, int]:
-    import imagecodecs
-    import tifffile
-
     with decoding(path):
         if path.suffix.lower() == ".png":
             data = path.read_bytes()

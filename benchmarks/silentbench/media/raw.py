@@ -8,6 +8,7 @@ import numpy as np
 
 from silentbench.errors import BenchError, damaged
 from silentbench.media.video import Reader, Video, luma, spans
+lazy from silentbench.media.packing import unpacker
 
 
 def open_raw(path: Path, width: int, height: int, bits: int) -> Video:
@@ -79,6 +80,4 @@ def unpack(data: np.ndarray, bits: int) -> np.ndarray:
     """Bytes to a flat array of samples; 10 and 12 bits are packed, high bit first."""
     if bits in (8, 16):
         return data.reshape(-1).view(f"<u{bits // 8}")
-    from silentbench.media.packing import unpacker  # late, for numba
-
     return unpacker(bits)(data.reshape(-1))

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+lazy from scipy.fft import irfft, rfft
 
 from silentbench.media.audio import SAMPLE_RATE
 
@@ -48,15 +49,11 @@ def _unmixed(mel: np.ndarray) -> np.ndarray:
 
 def _stft(samples: np.ndarray) -> np.ndarray:
     """(frames, bins)."""
-    from scipy.fft import rfft
-
     padded = np.pad(np.asarray(samples, np.float32), len(WINDOW) // 2)
     return rfft(sliding_window_view(padded, len(WINDOW))[::HOP] * WINDOW)
 
 
 def _istft(spectra: np.ndarray) -> np.ndarray:
-    from scipy.fft import irfft
-
     count = len(spectra)
     frames = (irfft(spectra) * WINDOW).reshape(count, HOPS_PER_WINDOW, HOP)
     sums = np.zeros((2, count + HOPS_PER_WINDOW - 1, HOP), np.float32)

@@ -54,7 +54,7 @@ class Video:
         limits.SIGNALS.check(signals * self.count, self.name)
 
     @classmethod
-    def from_array(cls, frames: np.ndarray, fps: float) -> "Video":
+    def from_array(cls, frames: np.ndarray, fps: float) -> Video:
         """Wrap (frames, height, width) that are already in memory."""
 
         def read(start: int, stop: int, size: int) -> Iterator[np.ndarray]:
@@ -63,7 +63,7 @@ class Video:
         count, height, width = frames.shape
         return cls(count, height, width, 8 * frames.itemsize, fps, read)
 
-    def cut(self, view: View) -> "Video":
+    def cut(self, view: View) -> Video:
         """The view's region and time range of this video."""
         x, y, width, height = view.region(self.width, self.height, self.name)
         first, last = view.frame_range(self.count, self.fps, self.name)

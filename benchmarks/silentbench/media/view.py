@@ -43,7 +43,7 @@ class View(Checked):
             raise ValueError(f"the end ({self.end:g} s) must come after the start")
         return self
 
-    def over(self, other: "View") -> "View":
+    def over(self, other: View) -> View:
         """These values where they are given, and the other view's elsewhere."""
         if not (given := self.model_dump(exclude_none=True)):
             return other

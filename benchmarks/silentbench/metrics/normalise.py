@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
+lazy import cn2an
+lazy from opencc import OpenCC
+
 DIGITS = str.maketrans("0123456789〇", "零一二三四五六七八九零")
 
 
@@ -31,8 +34,6 @@ def drop_spaces(text: str) -> str:
 
 def spell_numerals(text: str) -> str:
     if re.search("[0-9]", text):
-        import cn2an
-
         text = re.sub(r"(?<=[0-9a-z])-", " ", text).replace("°c", "摄氏度")  # not a minus sign
         # cn2an reads 30年 as a date, digit by digit; it is far more often a duration.
         text = re.sub(r"(?<![0-9.])[1-9][0-9]{1,2}(?=年)", lambda m: cn2an.an2cn(m[0]), text)
@@ -53,8 +54,6 @@ def simplify(text: str) -> str:
 
 @cache
 def _to_simplified() -> Callable[[str], str]:
-    from opencc import OpenCC
-
     return OpenCC("t2s").convert
 
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from pesq import PesqError, pesq
 
 from silentbench.errors import BenchError
 from silentbench.media.audio import SAMPLE_RATE
 from silentbench.metrics import waveform
 from silentbench.metrics.catalogue import METRICS
+lazy from silentbench.metrics.intelligibility import stoi_and_estoi
 
 PESQ_BANDS = {"pesq_nb": "nb", "pesq_wb": "wb"}
 # PESQ overruns its memory beyond 50 utterances, and an utterance with its pause takes 0.4 s.
@@ -48,8 +50,6 @@ class Pair:
 
 def measure(pair: Pair, pesq_in_place: dict[str, Any] | None = None) -> dict[str, Any]:
     """A metric that cannot use the reference is absent. `pesq_in_place` keeps PESQ from running."""
-    from silentbench.metrics.intelligibility import stoi_and_estoi
-
     try:
         reference, prediction, row = pair.sounds()
     except BenchError as error:
@@ -84,6 +84,4 @@ def _pesq_scores(reference: np.ndarray, prediction: np.ndarray) -> dict[str, flo
 
 def _pesq(reference: np.ndarray, prediction: np.ndarray, band: str) -> float:
     """Negative or NaN where PESQ finds nothing to compare."""
-    from pesq import PesqError, pesq
-
     return float(pesq(SAMPLE_RATE, reference, prediction, band, PesqError.RETURN_VALUES))

@@ -1,9 +1,11 @@
 """Fit a prediction to its reference, and compare the two sample by sample."""
 
 import numpy as np
+lazy from scipy.signal import correlate, correlation_lags, oaconvolve
 
 from silentbench.media.audio import SAMPLE_RATE
 from silentbench.metrics.catalogue import LEAST_SI_SNR, MOST_DECIBELS
+lazy from silentbench.metrics.intelligibility import stoi_and_estoi
 
 LONGEST_DELAY = 2 * SAMPLE_RATE
 CLEARLY_HIGHER = 0.01
@@ -22,7 +24,6 @@ def fit_delay_and_gain(reference: np.ndarray, prediction: np.ndarray) -> tuple[i
     A vocoder keeps no phase, so its waveform matches by chance. The delay at which the envelopes
     correlate most is taken instead where it gives a clearly higher STOI.
     """
-    from silentbench.metrics.intelligibility import stoi_and_estoi
 
     def stoi_at(delay: int) -> float:
         return (stoi_and_estoi(reference, shifted(prediction, len(reference), delay)) or (0,))[0]
@@ -51,16 +52,12 @@ def distances(reference: np.ndarray, prediction: np.ndarray) -> dict[str, float]
 
 
 def _best_delay(reference: np.ndarray, prediction: np.ndarray, merit: np.ufunc) -> int:
-    from scipy.signal import correlate, correlation_lags
-
     lags = correlation_lags(len(prediction), len(reference))
     match = correlate(prediction - prediction.mean(), reference - reference.mean(), method="fft")
     return int(lags[np.where(abs(lags) <= LONGEST_DELAY, merit(match), -np.inf).argmax()])
 
 
 def _envelope(sound: np.ndarray) -> np.ndarray:
-    from scipy.signal import oaconvolve
-
     return oaconvolve(abs(sound - sound.mean()), ENVELOPE_WINDOW, "same")
 
 

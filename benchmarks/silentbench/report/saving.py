@@ -8,6 +8,7 @@ from silentbench.report.formats import FORMATS
 from silentbench.report.published import Published
 from silentbench.report.sheets import Sheet
 from silentbench.storage import write_over
+lazy from silentbench.report.charts import draw
 
 SUFFIXES = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".html": "html", ".htm": "html"}
 CHARTS = (".png", ".svg", ".pdf")
@@ -19,7 +20,7 @@ class Destination:
     format: str | None  # None for a chart
 
     @classmethod
-    def check(cls, table: Published, out: str | Path | None, format: str | None) -> "Destination":
+    def check(cls, table: Published, out: str | Path | None, format: str | None) -> Destination:
         """Comes before any run, so that a slip costs no time."""
         if format is not None and format not in FORMATS:
             raise unknown_name("format", format, FORMATS)
@@ -47,6 +48,4 @@ class Destination:
             if self.format:
                 scratch.write_text(sheet.render(self.format), encoding="utf-8", newline="")
             else:
-                from silentbench.report.charts import draw
-
                 draw(sheet, scratch)

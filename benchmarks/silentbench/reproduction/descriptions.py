@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import torch
+lazy import transformers
 
 from silentbench.errors import BenchError, decoding
 from silentbench.progress import notify, track
@@ -150,9 +152,6 @@ def _signals(source: Source) -> int:
 
 def _encoder_sizes(name: str) -> dict[str, str]:
     """Counted on the network itself, built without weights, so only its settings are fetched."""
-    import torch
-    import transformers
-
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:

@@ -31,7 +31,7 @@ class Result:
     references: dict[str, str]
     sounds: dict[str, Path] = field(default_factory=dict)  # raw speech; a submission has none
     exhibits: list[Exhibit] = field(default_factory=list)
-    floors: list["Result"] = field(default_factory=list)  # and the ceiling
+    floors: list[Result] = field(default_factory=list)  # and the ceiling
     folder: Path | None = None
     was_scored_again: bool = False  # by `verify`, as it now stands
 

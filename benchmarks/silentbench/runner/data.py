@@ -7,6 +7,7 @@ from silentbench.datasets.check import DataReport, check
 from silentbench.datasets.splits import make_splits
 from silentbench.errors import BenchError
 from silentbench.storage import cache_folder, digest, read_text, write_text
+lazy from silentbench.lips.sheet import check_ours
 
 
 def check_data(data: Data | None = None, out: str | Path | None = None) -> DataReport:
@@ -14,8 +15,6 @@ def check_data(data: Data | None = None, out: str | Path | None = None) -> DataR
 
     For faces it draws a contact sheet of the mouths' crops, to `out` or else into the cache.
     """
-    from silentbench.lips.sheet import check_ours
-
     if out:
         if Path(out).suffix.lower() != ".png":
             raise BenchError(f"The contact sheet is a PNG picture. Name it {out}.png.")

@@ -16,6 +16,9 @@ from silentbench.spreading import spread
 from silentbench.storage import atomic, write_over
 from silentbench.systems.config import overridden
 from silentbench.vibration.settings import PasSettings
+lazy from silentbench.vibration.pas import extract_pas
+lazy from silentbench.vibration.picture import draw_take
+lazy from silentbench.vibration.recovery import recover_sound
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -69,9 +72,6 @@ def _extract(
     opened.check_length(regions if picture or not is_sound else 1)
 
     # Late, so that a bad file is refused without waiting for torch.
-    from silentbench.vibration.pas import extract_pas
-    from silentbench.vibration.recovery import recover_sound
-
     with progress_bar("Frames", opened.count * (1 + bool(is_sound and picture))) as advance:
         if picture or not is_sound:
             pas = extract_pas(opened, settings, advance=advance)
@@ -85,8 +85,6 @@ def _extract(
                 about.update(fps=opened.fps, bits=opened.bits)
                 np.savez(file, pas=signals, pixels=pas.pixels, **about)
     if picture:
-        from silentbench.vibration.picture import draw_take
-
         with write_over(picture) as scratch:
             draw_take(opened.first_frame(), pas, settings.region, scratch)
     if not signals.any():

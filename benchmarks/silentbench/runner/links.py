@@ -34,7 +34,7 @@ class Link:
         """A cluster's worker builds an instance of its own."""
         return {key: value for key, value in vars(self).items() if key != "instance"}
 
-    def with_weights(self, dataset: Dataset) -> "Link":
+    def with_weights(self, dataset: Dataset) -> Link:
         if self.card.command:
             return self
         if self.weights:
@@ -90,7 +90,7 @@ class Lineup:
         pairs = [(link.card, link.instance) for link in self.links]
         return chains.Chain(pairs) if len(pairs) > 1 else pairs[0][1]
 
-    def with_weights(self, dataset: Dataset) -> "Lineup":
+    def with_weights(self, dataset: Dataset) -> Lineup:
         """Shipped or cached ones, trained first if there are none."""
         return Lineup([link.with_weights(dataset) for link in self.links])
 

@@ -38,7 +38,7 @@ class Outcome:
     notices: list[str] = field(default_factory=list)
     about: dict[str, Any] = field(default_factory=dict)  # for the result's record
 
-    def add(self, part: "Outcome") -> None:
+    def add(self, part: Outcome) -> None:
         self.answers |= part.answers
         self.failures |= part.failures
         self.notices += part.notices

@@ -5,7 +5,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from silentbench.datasets.catalogue import Data
 from silentbench.datasets.references import bare_references
@@ -22,8 +22,6 @@ from silentbench.tasks.catalogue import Task, find_task
 from silentbench.tasks.script import check_encoding
 from silentbench.tasks.selection import Selection, select_test
 from silentbench.vibration.settings import Condition
-
-Prediction = TypeVar("Prediction")
 
 
 def score(
@@ -97,7 +95,9 @@ def is_exported(found: dict[str, Any], test: Selection) -> bool:
     return bool(found) and found.keys() <= {test.opaque_id(item) for item in test.items}
 
 
-def by_item(path: Path, found: dict[str, Prediction], test: Selection) -> dict[str, Prediction]:
+def by_item[Prediction](
+    path: Path, found: dict[str, Prediction], test: Selection
+) -> dict[str, Prediction]:
     """Under the test items' own ids. An id that is not among them is an error."""
     if not found:
         raise BenchError(f"{path} holds no predictions. Check the path.")

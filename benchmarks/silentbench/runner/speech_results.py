@@ -19,6 +19,7 @@ from silentbench.storage import cache_folder, digest, exclusive
 from silentbench.tasks.catalogue import PROTOCOL_VERSION
 from silentbench.tasks.inputs import Input
 from silentbench.tasks.selection import Selection
+lazy from silentbench.lips.sheet import strip, write_picture
 
 # A floor has no condition of its own: it takes the board of the result that it stands beside.
 BOARD = {"dataset", "split", "limited", "left_out", "origin", "synthetic", "simulation"}
@@ -54,8 +55,6 @@ def with_exhibits(result: Result, test: Selection, scratch: Path) -> Result:
 
 def _draw_mouths(item: Input, path: Path) -> Path | None:
     """None where there is no mouth, or no model to find it: the scores do not depend on it."""
-    from silentbench.lips.sheet import strip, write_picture
-
     try:
         write_picture(path, strip(item.mouths(colour=True), EXHIBITED_MOUTHS))
     except BenchError:

@@ -14,6 +14,8 @@ from silentbench.progress import progress_bar
 from silentbench.subtitles.activity import band_powers
 from silentbench.tasks.inputs import Input
 from silentbench.vibration.settings import PasSettings
+lazy from silentbench.vibration.pas import PixelMeter
+lazy from silentbench.vibration.phase import first_frame
 
 SIGNALS = 32
 MOUTH_SHAPE = (16, 24)
@@ -45,9 +47,6 @@ def mouth_powers(item: Input) -> tuple[np.ndarray, Seconds]:
 
 
 def seen_powers(video: Video) -> tuple[np.ndarray, Seconds]:
-    from silentbench.vibration.pas import PixelMeter
-    from silentbench.vibration.phase import first_frame
-
     meter = PixelMeter(first_frame(video), PasSettings(), SIGNALS)
 
     def parts() -> Iterator[np.ndarray]:

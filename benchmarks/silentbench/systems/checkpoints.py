@@ -31,7 +31,7 @@ class Training(Checked):
     items: NonNegativeInt
     fingerprint: str  # of the training items
     simulation: dict[str, Any] | None
-    started_from: "Training | None" = None
+    started_from: Training | None = None
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:

@@ -41,7 +41,7 @@ def _with_imports(first: Path, root: Path, package: str | None) -> str:
 def _imported(file: Path, root: Path, package: str | None) -> Iterator[Path]:
     try:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (SyntaxError, ValueError):  # compiled, or never really imported
+    except SyntaxError, ValueError:  # compiled, or never really imported
         return
     for node in nodes:
         if not isinstance(node, ast.Import | ast.ImportFrom):

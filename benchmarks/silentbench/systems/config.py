@@ -118,7 +118,7 @@ def _parse(override: str) -> Override:
         override = f"{key}='{value}'"  # Hydra takes Chinese characters only in quotes.
     try:
         return OverridesParser.create().parse_overrides([override])[0]
-    except (HydraException, ValueError):  # The second is for a number of thousands of digits.
+    except HydraException, ValueError:  # The second is for a number of thousands of digits.
         raise BenchError(
             f"'{override}' is not an override. Write key=value, such as camera.fps=2000, with "
             "quotes around a value that holds special characters."

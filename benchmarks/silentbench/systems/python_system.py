@@ -11,6 +11,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+lazy import torch
 
 from silentbench.errors import BenchError, describe
 from silentbench.storage import identity
@@ -70,8 +71,6 @@ def build(card: Card, config: Config, task: Task, checkpoint: Path | None = None
 def resolve_device(name: str) -> str:
     if name == "cpu":
         return name
-    import torch
-
     if name == "auto":
         # A launcher numbers its processes on each machine, and each takes a GPU of its own.
         gpu = f"cuda:{os.environ['LOCAL_RANK']}" if "LOCAL_RANK" in os.environ else "cuda"

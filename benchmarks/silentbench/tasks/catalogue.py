@@ -45,7 +45,7 @@ class Task:
         """The characters or words that are scored."""
         return self.split(self.normalise(text))
 
-    def step(self, sees: Sees, returns: Returns) -> "Task":
+    def step(self, sees: Sees, returns: Returns) -> Task:
         """The task of one link in a chain. It is a listed one where it can be, to share weights."""
         wanted = (sees, returns, self.language)
         listed = (t for t in TASKS.values() if (t.sees, t.returns, t.language) == wanted)

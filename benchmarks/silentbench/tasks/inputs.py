@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,11 @@ from silentbench.tasks.catalogue import PROTOCOL_VERSION, Sees
 from silentbench.tasks.signal_cache import cached
 from silentbench.tasks.sources import Face, Recording, Simulation, Source
 from silentbench.vibration.settings import PasSettings
-
-T = TypeVar("T")
+lazy from silentbench.media.container import write_lossless
+lazy from silentbench.vibration.flow import extract_flow
+lazy from silentbench.vibration.pas import extract_pas
+lazy from silentbench.vibration.recovery import recover_sound
+lazy from silentbench.vibration.sub_bands import extract_sub_bands
 
 
 class Input:
@@ -49,7 +52,7 @@ class Input:
         return (self._timed(self._film) if self.kind == "lips" else self._timed(self._video)).fps
 
     @property
-    def views(self) -> list["Input"]:
+    def views(self) -> list[Input]:
         """An input for each synchronised view. Only `pas` and `flow` cover them all."""
         if len(sources := self._sources()) == 1:
             return [self]
@@ -86,8 +89,6 @@ class Input:
             return _stacked([view.pas(signals, rate or self.fps, **settings) for view in views])
 
         def extract() -> np.ndarray:
-            from silentbench.vibration.pas import extract_pas
-
             return extract_pas(self._source().video(), checked, signals).at_rate(rate)
 
         return self._cached(extract, checked.model_dump(), signals, rate)
@@ -97,8 +98,6 @@ class Input:
         self._allow("vibration", "sub_bands()")
 
         def extract() -> np.ndarray:
-            from silentbench.vibration.sub_bands import extract_sub_bands
-
             return extract_sub_bands(self._source().video(), signals)
 
         return self._cached(extract, signals, "sub-bands")
@@ -111,8 +110,6 @@ class Input:
             return _stacked([resample(view.flow(grid), view.fps, self.fps) for view in views])
 
         def extract() -> np.ndarray:
-            from silentbench.vibration.flow import extract_flow
-
             return extract_flow(self._source().video(), grid)
 
         return self._cached(extract, grid, "flow")
@@ -123,8 +120,6 @@ class Input:
         checked = PasSettings.parse(settings, "pooled_sound()")
 
         def recover() -> np.ndarray:
-            from silentbench.vibration.recovery import recover_sound
-
             return recover_sound(self._source().video(), checked)
 
         return self._cached(recover, checked.model_dump(), "pooled")
@@ -142,8 +137,6 @@ class Input:
 
         More views go beside it, as `<id>.2.mkv` and so on.
         """
-        from silentbench.media.container import write_lossless
-
         for view in self.views[1:]:
             view.save(folder)
         path = folder / f"{self.id}.{'wav' if self.kind == 'speech' else 'mkv'}"
@@ -176,7 +169,7 @@ class Input:
         key = digest(PROTOCOL_VERSION, self._source().key(), *settings)
         return self._timed(lambda: cached(key, extract))
 
-    def _timed(self, load: Callable[[], T]) -> T:
+    def _timed[T](self, load: Callable[[], T]) -> T:
         self._loading_since = time.perf_counter()
         try:
             return load()

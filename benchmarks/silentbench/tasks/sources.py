@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +16,7 @@ from silentbench.media.video import Video
 from silentbench.media.view import View
 from silentbench.storage import digest, identity
 from silentbench.vibration.settings import Condition
-
-if TYPE_CHECKING:
-    from silentbench.vibration.simulator import Scene
+lazy from silentbench.vibration.simulator import Scene
 
 
 @dataclass(frozen=True)
@@ -91,9 +88,7 @@ class Simulation:
     seed: str
     view: int = 0
 
-    def scene(self, take: int = 0) -> "Scene":
-        from silentbench.vibration.simulator import Scene
-
+    def scene(self, take: int = 0) -> Scene:
         return Scene(self.audio(), self.condition, int(digest(self.seed, take), 16), self.view)
 
     def audio(self) -> np.ndarray:

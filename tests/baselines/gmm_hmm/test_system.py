@@ -43,7 +43,7 @@ def clips(count, seed):
     texts = ["".join(rng.permutation([*TONES, rng.choice(list(TONES))])) for _ in range(count)]
     sounds = [np.pad(tones(text), (8000, rng.integers(2000, 8000))) for text in texts]
     noisy = [(sound + 0.003 * rng.standard_normal(len(sound))).astype("f4") for sound in sounds]
-    return list(map(Clip, texts, noisy))
+    return list(map(Clip, texts, noisy, strict=False))
 
 
 def system(*overrides):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+lazy from matplotlib import colormaps
+lazy from PIL import Image
 
 from silentbench.errors import decoding
 from silentbench.media.audio import SAMPLE_RATE, read_audio
@@ -109,9 +111,6 @@ def _sound(path: Path) -> Media:
 
 def _spectrogram(samples: np.ndarray) -> Media:
     """Each is scaled to its own peak, since a recovered sound's level is arbitrary."""
-    from matplotlib import colormaps
-    from PIL import Image
-
     levels = log_mel(samples)[::-1] * (20 / math.log(10))
     levels = levels[:, :: math.ceil(levels.shape[1] / WIDEST_PICTURE)]
     darkest = max(levels.max() - RANGE_DB, levels.min())
@@ -122,8 +121,6 @@ def _spectrogram(samples: np.ndarray) -> Media:
 
 
 def _picture(path: Path) -> Media:
-    from PIL import Image
-
     with decoding(path), Image.open(path, formats=["png"]) as image:
         image.verify()
     return Media(path.read_bytes(), ".png")
