@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from makers import aishell_tree, tar_bytes, write
+from makers import aishell_tree, librispeech_tree, tar_bytes, write
 
 from silentbench import BenchError, Data, get_data
 from silentbench.runner import getting
@@ -115,3 +115,20 @@ def test_clearing_the_cache_keeps_work_and_what_is_in_use(bench):
     assert sizes("cache clear checkpoints floors") == {}
     assert bench("cache clear mine").status == 2
     assert (cache_folder("mine") / "entry/file").exists()
+
+
+def test_librispeech_unpacks_into_its_subsets_and_its_board_takes_only_test_clean(server, bench):
+    sums = []
+    for speaker, subset in enumerate(["train-clean-100", "dev-clean", "test-clean"], 1):
+        librispeech_tree(subset, subset, first=speaker)
+        write(f"{subset}/LibriSpeech/README.TXT", "")
+        files = Path(subset).rglob("*.*")
+        data = tar_bytes({f.relative_to(subset).as_posix(): f.read_bytes() for f in files})
+        server.files[f"{subset}.tar.gz"] = data
+        sums.append(f"{hashlib.md5(data).hexdigest()}  {subset}.tar.gz")
+    options = {"mirror": server.url, "checksums": write("sums", "\n".join(sums))}
+    for name, splits in (("librispeech-200", ["test"]), ("librispeech", ["dev", "test", "train"])):
+        assert [item.split for item in Data(name, get_data(name, **options)).load().items] == splits
+    with pytest.raises(BenchError, match="not 32fa31"):
+        get_data("librispeech-200", "other", mirror=server.url)
+    assert "only after a sign-in" in bench("data get commonvoice-zh-200").err

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from silentbench.datasets import commonvoice, librispeech
 from silentbench.datasets.aishell1 import load_aishell1
 from silentbench.datasets.demo import load_demo
 from silentbench.datasets.folder import load_folder
@@ -17,6 +18,10 @@ from silentbench.media.view import View
 
 LOADERS: dict[str, Callable[[Path], Dataset]] = {
     "aishell1": load_aishell1,
+    "commonvoice": commonvoice.load_commonvoice,
+    "commonvoice-zh-200": commonvoice.load_commonvoice_zh_200,
+    "librispeech": librispeech.load_librispeech,
+    "librispeech-200": librispeech.load_librispeech_200,
     **{name: partial(load_grid, name) for name in ("grid", *BOARDS)},
     "folder": load_folder,
 }
@@ -24,16 +29,20 @@ LOADERS: dict[str, Callable[[Path], Dataset]] = {
 
 @dataclass(frozen=True)
 class Data:
-    """Which recordings to use. With a path and no name, the dataset is `folder`."""
+    """Which recordings to use. With a path and no name, its layout names the dataset."""
 
     dataset: str | None = None
     path: str | Path | None = None
     splits: str | Path | None = None
     view: View = WHOLE
 
+    @property
+    def name(self) -> str:
+        return self.dataset or _named_by_layout(self.path)
+
     def load(self, demo: str = "mandarin") -> Dataset:
         """`demo` says which set the name "demo" means here: mandarin, english or lips."""
-        dataset = self._read(self.dataset or ("folder" if self.path else "demo"), demo)
+        dataset = self._read(self.name, demo)
         if not dataset.items:
             raise BenchError(f"{self.path} holds no recordings. See docs/datasets.md for layouts.")
         if self.splits:
@@ -63,3 +72,14 @@ class Data:
         if not self.path:
             raise BenchError(f"The dataset '{name}' needs --data PATH.")
         return LOADERS[name](existing(self.path))
+
+
+def _named_by_layout(path: str | Path | None) -> str:
+    if not path:
+        return "demo"
+    folder = existing(path)
+    if any(folder.glob("manifest.*", case_sensitive=False)):
+        return "folder"
+    if commonvoice.is_commonvoice(folder):
+        return "commonvoice"
+    return "librispeech" if librispeech.is_librispeech(folder) else "folder"

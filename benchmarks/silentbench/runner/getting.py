@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from silentbench.datasets import aishell1, grid
+from silentbench.datasets import aishell1, grid, librispeech
 from silentbench.datasets.archives import unpack
 from silentbench.datasets.download import Archive, opened
 from silentbench.errors import BenchError, check_is_folder, unknown_name
@@ -20,9 +20,21 @@ AISHELL1 = Archive(
 )
 GRID_FILES = "https://zenodo.org/records/3625687/files"
 GRID_RECORD = "https://zenodo.org/api/records/3625687"  # lists each file's checksum
+LIBRISPEECH_FILES = "https://www.openslr.org/resources/12"
+LIBRISPEECH_SUMS = {
+    "test-clean.tar.gz": "32fa31d27d2e1cad72775fee3f4849a9",
+    "dev-clean.tar.gz": "42e2234ba48799c1f50f24a7926300a1",
+    "train-clean-100.tar.gz": "2a93770f6d5c6c964bc36631d331a522",
+}
+EXTRACTORS = {
+    "aishell1": aishell1.extract_corpus,
+    "grid": grid.extract_clips,
+    "librispeech": librispeech.extract_subset,
+}
 TERMS = {
     "aishell1": "AISHELL-1 is by Bu, Du, Na, Wu and Zheng, under the Apache License 2.0.",
     "grid": "GRID is by Cooke, Barker, Cunningham and Shao, under CC BY 4.0.",
+    "librispeech": "LibriSpeech is by Panayotov, Chen, Povey and Khudanpur, under CC BY 4.0.",
 }
 UNPACKED_RATIO = 1.4  # at most, of a corpus's files over its archives
 
@@ -39,7 +51,12 @@ def get_data(
     `mirror` is the address of a folder with the same archives. `checksums` is the output of
     `md5sum`, in place of the published ones. Calling again finishes an interrupted call.
     """
-    if name not in (known := [*TERMS, *grid.BOARDS]):
+    if name.startswith("commonvoice"):
+        raise BenchError(
+            "Mozilla serves Common Voice only after a sign-in. Download a language from "
+            "https://commonvoice.mozilla.org, unpack it, and give its folder as --data."
+        )
+    if name not in (known := [*TERMS, *grid.BOARDS, "librispeech-200"]):
         raise unknown_name("corpus", name, known)
     corpus = name.partition("-")[0]
     folder = Path(out or corpus).expanduser()
@@ -54,14 +71,17 @@ def get_data(
         _check_space(waiting, folder)
         for each in waiting:
             path = each.fetch(folder)
-            extract = aishell1.extract_corpus if corpus == "aishell1" else grid.extract_clips
-            unpack(path, _target(each, folder), partial(extract, path))
+            unpack(path, _target(each, folder), partial(EXTRACTORS[corpus], path))
     return folder
 
 
 def _archives(name: str, given: dict[str, str] | None) -> list[Archive]:
     if name == "aishell1":
         urls, sums = {AISHELL1.name: AISHELL1.url}, given or {AISHELL1.name: AISHELL1.md5}
+    elif name.startswith("librispeech"):
+        files = ["test-clean.tar.gz"] if name == "librispeech-200" else list(LIBRISPEECH_SUMS)
+        urls = {file: f"{LIBRISPEECH_FILES}/{file}" for file in files}
+        sums = given or LIBRISPEECH_SUMS
     else:
         files = [f"s{speaker}.zip" for speaker in sorted(grid.BOARDS.get(name, grid.UNSEEN))]
         urls, sums = {file: f"{GRID_FILES}/{file}" for file in files}, given or _grid_checksums()
@@ -89,7 +109,7 @@ def _read_checksums(path: Path) -> dict[str, str]:
 
 
 def _target(archive: Archive, folder: Path) -> Path:
-    return folder / Path(archive.name).stem
+    return folder / archive.name.partition(".")[0]
 
 
 def _check_space(archives: list[Archive], folder: Path) -> None:

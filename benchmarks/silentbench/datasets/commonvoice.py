@@ -1,0 +1,60 @@
+"""Common Voice (Ardila et al., 2020; CC0): one language of any release, with its own splits."""
+
+from pathlib import Path
+
+from silentbench.datasets.items import SPLITS, Dataset, Item
+from silentbench.datasets.sample import sampled
+from silentbench.datasets.tables import find_header, read_table
+from silentbench.errors import BenchError
+
+COLUMNS = ("client_id", "path", "sentence")
+
+
+def load_commonvoice(path: Path) -> Dataset:
+    return Dataset("commonvoice", [item for item, _ in _clips(path.absolute())])
+
+
+def load_commonvoice_zh_200(path: Path) -> Dataset:
+    clips = _clips(path.absolute())
+    if other := next((locale for _, locale in clips if locale not in ("", "zh-CN")), None):
+        raise BenchError(
+            f"{path} holds Common Voice in '{other}', and commonvoice-zh-200 is drawn from zh-CN. "
+            "Give that language's folder, or use --dataset commonvoice."
+        )
+    return sampled("commonvoice-zh-200", [item for item, _ in clips])
+
+
+def is_commonvoice(path: Path) -> bool:
+    if not (path / "clips").is_dir():
+        return False
+    for table in _tables(path).values():
+        with table.open(encoding="utf-8-sig", errors="ignore") as file:
+            return bool(find_header(file.readline(), COLUMNS))
+    return False
+
+
+def _clips(root: Path) -> list[tuple[Item, str]]:
+    """Each with its locale, which early releases do not state."""
+    folder, tables = root / "clips", _tables(root)
+    if not (folder.is_dir() and tables):
+        inner = next((clips.parent for clips in sorted(root.glob("**/clips/"))), root)
+        raise BenchError(
+            f"{root} is not one language of Common Voice. Give the folder that holds clips/ and "
+            f"test.tsv{f', such as {inner}' if inner != root else ''}."
+        )
+    clips = []
+    for split, table in tables.items():
+        for number, row in read_table(table, COLUMNS):
+            if not row["path"]:
+                raise BenchError(f"{table}, line {number}, has no path. Remove the line.")
+            id = row["path"].rpartition(".")[0] or row["path"]
+            # The first releases name their clips without the suffix.
+            file = folder / (f"{id}.mp3" if id == row["path"] else row["path"])
+            item = Item(id, file, row["sentence"], split, row["client_id"] or None)
+            clips.append((item, row.get("locale", "")))
+    return clips
+
+
+def _tables(root: Path) -> dict[str, Path]:
+    files = {file.name.lower(): file for file in root.glob("*.tsv", case_sensitive=False)}
+    return {split: files[name] for split in SPLITS if (name := f"{split}.tsv") in files}
