@@ -4,4 +4,4 @@ accepts: speech
 produces: text
 python: silentbench_baselines.recogniser:Recogniser
 batch: 1
-settings: {model: null, beams: 1}
+settings: {model: null, beams: 1, precision: float32}

@@ -7,4 +7,4 @@ accepts: speech
 produces: text
 python: silentbench_baselines.recogniser:Recogniser
 batch: 1
-settings: {model: openai/whisper-tiny, beams: 1}
+settings: {model: openai/whisper-tiny, beams: 1, precision: float32}

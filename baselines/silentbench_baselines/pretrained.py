@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import torch
 import transformers
 from huggingface_hub import try_to_load_from_cache
 
 from silentbench import BenchError
+
+WHISPER_SECONDS, WHISPER_TOKENS = 30, 440  # of one window, and at most in its text
+# Half as much again as fast Mandarin needs, which has more tokens a second than English.
+TOKENS_PER_SECOND, SPARE_TOKENS = 15, 10
 
 
 @contextmanager
@@ -29,3 +35,14 @@ def revision(name: str) -> str | None:
     """The commit of a model that came from the hub."""
     config = None if Path(name).exists() else try_to_load_from_cache(name, "config.json")
     return Path(config).parent.name if isinstance(config, str) else None
+
+
+def most_tokens(seconds: float) -> int:
+    """That Whisper may write for one window."""
+    return min(round(TOKENS_PER_SECOND * seconds) + SPARE_TOKENS, WHISPER_TOKENS)
+
+
+def prefer_plain_attention(model: Any) -> None:
+    """On a CPU, torch's fused attention gains nothing from bfloat16, and plain products do."""
+    if any(each.is_cpu and each.dtype == torch.bfloat16 for each in model.parameters()):
+        model.set_attn_implementation("eager")

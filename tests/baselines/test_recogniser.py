@@ -1,9 +1,13 @@
+import re
+
 import numpy as np
 import pytest
 from makers import write, write_wav
 
-from silentbench import BenchError, Data, run
+from silentbench import BenchError, Data, Input, run
 from silentbench.media.audio import read_audio
+from silentbench.tasks.sources import Sound
+from silentbench_baselines import recogniser
 
 
 @pytest.mark.hub
@@ -31,3 +35,20 @@ def test_any_recogniser_runs_by_name(hub):
 def test_the_general_card_asks_for_a_name():
     with pytest.raises(BenchError, match=r"system\.model=NAME"):
         run("huggingface", "asr-cer", limit=1)
+
+
+@pytest.mark.hub
+def test_a_loop_is_read_again_without_its_repeats_and_other_text_is_left_alone(hub, monkeypatch):
+    system = recogniser.Recogniser("en", "cpu", model=hub("openai/whisper-tiny"))
+    (looped,) = system.pipeline.tokenizer.encode(" go", add_special_tokens=False)
+
+    def loop(_module, _inputs, logits):
+        logits[..., looped] += 1000
+
+    silence = [Input("a", "speech", Sound(np.zeros(16_000, "f4")))]
+    plain = system.predict(silence)
+    with system.pipeline.model.proj_out.register_forward_hook(loop):
+        assert "go " * 5 not in system.predict(silence)[0]
+        monkeypatch.setattr(recogniser, "LOOP", re.compile("never"))
+        assert system.predict(silence)[0].split() == ["go"] * 25  # One second's bound.
+    assert system.predict(silence) == plain
