@@ -9,9 +9,7 @@ batch: 1
 demo_weights: weights/vsg-large
 inference_settings: [search, voting, stage]
 settings:
-  shrinkage: {channels: 32, taps: 65, train: true}
-  decoder: {dropout: 0.1}
-  label_share: 0.8
+  shrinkage: {train: true}
   search: {beam: 10, length_penalty: 1.0}
   voting: {method: position}
   stage: null
@@ -21,7 +19,9 @@ recipes:
   # The first recipe is the default. This one trains on two CPU cores.
   quick:
     encoder: {name: openai/whisper-small, mask: 0}
-    decoder: {blocks: 3, width: 160, heads: 4, inner: 480, mask: 0.3, noise: 0.7}
+    shrinkage: {channels: 32, taps: 65}
+    decoder: {blocks: 3, width: 160, heads: 4, inner: 480, mask: 0.3, noise: 0.7, dropout: 0.1}
+    label_share: 0.8
     stage1: {epochs: 20, batch: 16, warmup: 200, rate: 0.3, average: 5, steps: null, clip: 1}
     stage2:
       signals: 2
@@ -36,7 +36,7 @@ recipes:
       steps: 20
       clip: 1
     voting: {signals: 9}
-    upsampler:
+    upsampler: &small
       videos: 100
       signals: 4
       patch: 2048
@@ -44,9 +44,35 @@ recipes:
       dnn: {width: 128}
       afilm: {channels: [16, 16, 32, 32], kernels: [33, 17, 9, 9], layers: 1, heads: 2, inner: 64}
       phasenet: {channels: 16, taps: 17}
+  # Whisper's own decoder stands for stage 1.
+  pretrained:
+    encoder: {name: openai/whisper-small}
+    shrinkage: {channels: 256, blocks: 6}
+    decoder: {rank: 8}
+    stage1: null
+    stage2:
+      signals: 4
+      takes: 1
+      sentences: null
+      speed: 1.12
+      noisy_share: 0.2
+      noise_db: [-20, 8]
+      head_start: {epochs: 2, batch: 8, warmup: 200, rate: 0.45, fall: linear, clip: 1, decay: 0.02}
+      epochs: 1
+      batch: 4
+      warmup: 40
+      rate: 0.02
+      fall: linear
+      steps: 400
+      clip: 1
+    search: {beam: 4}
+    voting: {signals: 4, method: joint}
+    upsampler: *small
   paper:
     encoder: {name: TencentGameMate/chinese-hubert-large, mask: 0.05}
-    decoder: {blocks: 6, width: null, heads: null, inner: null, mask: 0, noise: 0}
+    shrinkage: {channels: 32, taps: 65}
+    decoder: {blocks: 6, width: null, heads: null, inner: null, mask: 0, noise: 0, dropout: 0.1}
+    label_share: 0.8
     stage1: {epochs: 130, batch: 24, warmup: 12000, rate: 1, average: 10, steps: null, clip: null}
     stage2:
       signals: 256

@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from makers import tones
 from torch import nn
-from transformers import AutoModel, WhisperFeatureExtractor
+from transformers import AutoModel, NoRepeatNGramLogitsProcessor, WhisperFeatureExtractor
 
 from silentbench_baselines.vsg import voting
 from silentbench_baselines.vsg.decoder import Block, Decoder
 from silentbench_baselines.vsg.encoders import load_encoder, mask_time_indices, pad
-from silentbench_baselines.vsg.search import beam_search
+from silentbench_baselines.vsg.search import _ban_repeats, beam_search
+from silentbench_baselines.vsg.settings import SearchSettings
 from silentbench_baselines.vsg.shrinkage import Shrinkage
 from silentbench_baselines.vsg.smoothing import PADDING, smoothed_loss
 from silentbench_baselines.vsg.vocabulary import EOS, UNK, Vocabulary
@@ -122,24 +123,35 @@ def test_the_cache_gives_what_a_whole_pass_gives():
     torch.testing.assert_close(steps, decoder(tokens, decoder.listen(*heard)))
 
 
+@pytest.mark.parametrize("voters", [1, 2])
 @pytest.mark.parametrize("alpha", [0, 1, 3])
-@pytest.mark.parametrize("seed", range(4))
-def test_a_wide_beam_finds_what_brute_force_finds(seed, alpha):
-    decoder, sounds = small_decoder(seed), [torch.randn(8, 6), torch.randn(5, 6)]
+@pytest.mark.parametrize("seed", range(2))
+def test_a_wide_beam_finds_what_brute_force_finds(seed, alpha, voters):
+    decoder = small_decoder(seed)
+    groups = [[torch.randn(frames, 6) for _ in range(voters)] for frames in (8, 5)]
 
-    def merit(sound, tokens):
-        scores = decoder(torch.tensor([[EOS, *tokens]]), decoder.listen(*pad([sound])))[0]
+    def merit(group, tokens):
+        scores = decoder(torch.tensor([[EOS, *tokens]] * voters), decoder.listen(*pad(group)))
+        scores = scores.mean(0).log_softmax(1)
         total = sum(scores[place, token] for place, token in enumerate([*tokens, EOS]))
         return total / ((5 + len(tokens) + 1) / 6) ** alpha
 
-    expected = []
-    for sound in sounds:
-        lengths = range(len(sound) // 2 + 1)
-        every = [list(t) for n in lengths for t in itertools.product([1, 2, 3], repeat=n)]
-        expected.append(max(every, key=lambda tokens: merit(sound, tokens)))
-    assert beam_search(decoder, *pad(sounds), 81, alpha) == expected
-    narrow = [beam_search(decoder, *pad([sound]), 2, alpha)[0] for sound in sounds]
-    assert beam_search(decoder, *pad(sounds), 2, alpha) == narrow
+    def search(sounds, beam):
+        how = SearchSettings(beam=beam, length_penalty=alpha)
+        return beam_search(decoder, *pad(sounds), 5, how, voters)
+
+    every = [list(t) for n in range(5) for t in itertools.product([1, 2, 3], repeat=n)]
+    expected = [max(every, key=lambda tokens: merit(group, tokens)) for group in groups]
+    assert search([*groups[0], *groups[1]], 81) == expected
+    assert search([*groups[0], *groups[1]], 2) == [search(group, 2)[0] for group in groups]
+
+
+@given(st.lists(st.integers(0, 2), min_size=1, max_size=12), st.integers(1, 3))
+def test_repeats_are_banned_as_transformers_bans_them(said, longest):
+    prefixes, steps = torch.tensor([said, said[::-1]]), torch.zeros(2, 3)
+    expected = NoRepeatNGramLogitsProcessor(longest + 1)(prefixes, steps.clone())
+    _ban_repeats(steps, prefixes, longest)
+    assert torch.equal(steps, expected)
 
 
 def test_smoothing_gives_neighbours_five_to_two():

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -29,6 +29,7 @@ class Utterance:
     text: str
     count: int
     load: Callable[[], np.ndarray]  # (count, samples), or features of (count, frames, width)
+    speech: Callable[[], np.ndarray] | None = None  # that a video shows
 
 
 def speech(examples: Sequence[Example], title: str) -> list[Utterance]:
@@ -43,10 +44,17 @@ def speech(examples: Sequence[Example], title: str) -> list[Utterance]:
 
 
 def vibration(
-    examples: Sequence[Example], extract: Callable[[Example], np.ndarray], folder: Path, title: str
+    model: Reader,
+    examples: Sequence[Example],
+    extract: Callable[[Example], np.ndarray],
+    folder: Path,
+    title: str,
 ) -> list[Utterance]:
+    texts = {example.id: model.target(example) for example in examples}
+
     def store(example: Example) -> Utterance:
-        return _stored(example.id, example.normalised, folder, partial(extract, example))
+        stored = _stored(example.id, texts[example.id], folder, partial(extract, example))
+        return replace(stored, speech=example.audio if example.has_audio else None)
 
     return readable(examples, store, title)
 

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from silentbench_baselines.vsg.vocabulary import EOS
+
 KeysValues = tuple[Tensor, Tensor]  # each (rows, heads, positions, width / heads)
 Source = KeysValues | Tensor  # or what they would be made from: (rows, positions, width)
 
@@ -87,6 +89,9 @@ class Block(nn.Module):
 
 
 class Decoder(nn.Module):
+    prompt, end = [EOS], EOS
+    longest_repeat: int | None = None
+
     def __init__(
         self,
         tokens: int,

@@ -98,7 +98,11 @@ class Whisper(Encoder):
             return (torch.maximum(level, level.amax((1, 2), keepdim=True) - 8) + 4) / 4
 
     def front(self, waveforms: Tensor) -> Tensor:
-        features = functional.gelu(self.model.conv1(self.log_mel(waveforms)))
+        return self.from_mel(self.log_mel(waveforms))
+
+    def from_mel(self, mel: Tensor) -> Tensor:
+        """(signals, bands, frames) to (signals, half as many frames, width)."""
+        features = functional.gelu(self.model.conv1(mel))
         return functional.gelu(self.model.conv2(features)).mT
 
     def back(self, features: Tensor, is_real: Tensor) -> Tensor:

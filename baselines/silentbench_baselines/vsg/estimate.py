@@ -35,6 +35,9 @@ def training_seconds(
     for fit in fits:
         schedule = fit.schedule
         seen = schedule.epochs * min(samples, schedule.steps_per_epoch(samples) * schedule.batch)
+        if fit.restores:
+            rest += seen * _seconds_to_restore(model, examples)
+            continue
         rest += seen * learning
         if not model.can_cache(fit):
             rest += seen * encoding * (BACKWARD_COST if fit.trains_shrinkage else 1)
@@ -51,12 +54,7 @@ def reading_seconds(model: Reader, signals: np.ndarray) -> float:
 
 def _seconds_per_signal(model: Reader, examples: Sequence[Example]) -> tuple[float, float]:
     """To encode a signal of typical length, and for the decoder to learn from it."""
-    lengths = []
-    for example in examples[:ITEMS_MEASURED]:
-        with suppress(BenchError):
-            lengths.append(example.seconds)
-    shape = (SIGNALS_TIMED, round(np.mean(lengths or [1]) * SAMPLE_RATE))
-    noise, texts = np.random.default_rng(0).uniform(-1, 1, shape), [examples[0].normalised]
+    noise, texts = _typical_noise(examples), [model.target(examples[0])]
     with fast_precision(model.device):
         with torch.no_grad():
             encoding = timed(lambda: model.encode([noise])[0].sum().item())
@@ -64,6 +62,23 @@ def _seconds_per_signal(model: Reader, examples: Sequence[Example]) -> tuple[flo
         learning = timed(lambda: model.loss(*heard, texts * SIGNALS_TIMED).backward())
     model.zero_grad()
     return encoding / SIGNALS_TIMED, learning / SIGNALS_TIMED
+
+
+def _seconds_to_restore(model: Reader, examples: Sequence[Example]) -> float:
+    noise = list(_typical_noise(examples))
+    with fast_precision(model.device):
+        seconds = timed(lambda: model.restoring_loss(noise, noise).backward())
+    model.zero_grad()
+    return seconds / SIGNALS_TIMED
+
+
+def _typical_noise(examples: Sequence[Example]) -> np.ndarray:
+    lengths = []
+    for example in examples[:ITEMS_MEASURED]:
+        with suppress(BenchError):
+            lengths.append(example.seconds)
+    shape = (SIGNALS_TIMED, round(np.mean(lengths or [1]) * SAMPLE_RATE))
+    return np.random.default_rng(0).uniform(-1, 1, shape)
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -1,6 +1,7 @@
 """The VSG-Transformer (the paper's figure 4): shrinkage, a frozen encoder, a decoder."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -11,11 +12,13 @@ from silentbench import BenchError
 from silentbench_baselines.vsg.decoder import Decoder
 from silentbench_baselines.vsg.encoders import Encoder
 from silentbench_baselines.vsg.reader import Fit, Reader, in_portions
-from silentbench_baselines.vsg.search import beam_search
+from silentbench_baselines.vsg.search import read_signals
 from silentbench_baselines.vsg.settings import PlusSettings, VsgSettings
 from silentbench_baselines.vsg.shrinkage import Shrinkage
 from silentbench_baselines.vsg.smoothing import PADDING, smoothed_loss
 from silentbench_baselines.vsg.vocabulary import EOS, Vocabulary
+
+FRAMES_PER_TOKEN = 2  # At 50 frames a second, nobody speaks faster.
 
 
 class AttentionReader(Reader):
@@ -46,20 +49,19 @@ class AttentionReader(Reader):
 
     @torch.inference_mode()
     def transcribe(self, signals: np.ndarray) -> list[str]:
-        search = self.settings.search
-        return [
-            self.vocabulary.decode(tokens)
-            for some in in_portions(signals)
-            for tokens in beam_search(
-                self.decoder, *self.encode([some]), search.beam, search.length_penalty
-            )
-        ]
+        heard = (self.encode([some]) for some in in_portions(signals))
+        first = next(heard)
+        longest = first[0].shape[1] // FRAMES_PER_TOKEN + 1
+        portions, how = chain([first], heard), self.settings.search
+        found = read_signals(self.decoder, portions, longest, how, self.reads_jointly)
+        return [self.vocabulary.decode(tokens) for tokens in found]
 
 
 class VsgTransformer(AttentionReader):
     def __init__(self, settings: VsgSettings, encoder: Encoder, vocabulary: Vocabulary) -> None:
         shrinkage = Shrinkage(settings.shrinkage.channels, settings.shrinkage.taps)
         super().__init__(settings, encoder, vocabulary, shrinkage)
+        self.reads_jointly = settings.voting.method == "joint"
         self.stage2 = [
             Fit("Stage 2, head start", settings.stage2.head_start),
             Fit("Stage 2", settings.stage2, settings.shrinkage.train),

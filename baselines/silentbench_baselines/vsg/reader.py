@@ -1,13 +1,13 @@
 """What VSG and VSG+ share: a frozen encoder, and a network behind it that learns to read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from silentbench import SAMPLE_RATE
+from silentbench import SAMPLE_RATE, Example
 from silentbench_baselines.training import Schedule
 from silentbench_baselines.vsg.encoders import Encoder, mask_time_indices
 from silentbench_baselines.vsg.settings import Blurring, StagedSettings
@@ -21,16 +21,18 @@ class Fit:
     title: str
     schedule: Schedule
     trains_shrinkage: bool = False
+    restores: bool = False  # The shrinkage alone learns, to give back the video's own speech.
 
 
 class Reader(nn.Module):
     width: int  # of the network that learns, which sets the learning rate
     shrinkage: nn.Module
+    reads_jointly = False  # one text from all signals at once
 
     def __init__(self, settings: StagedSettings, encoder: Encoder, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.encoder, self.vocabulary, self.mask = encoder, vocabulary, settings.encoder.mask
-        self.stage1 = Fit("Stage 1", settings.stage1)
+        self.stage1 = [Fit("Stage 1", settings.stage1)] if settings.stage1 else []
         self.stage2 = [Fit("Stage 2", settings.stage2)]
 
     @property
@@ -40,6 +42,14 @@ class Reader(nn.Module):
     def can_cache(self, fit: Fit) -> bool:
         """Whether the encoder's output stays the same through a fit."""
         return not (fit.trains_shrinkage or self.mask)
+
+    def target(self, example: Example) -> str:
+        """What it learns to write."""
+        return example.normalised
+
+    def size(self, text: str, signals: Callable[[], np.ndarray]) -> int:
+        """Samples of like size share a batch."""
+        return len(text)
 
     def encode(self, groups: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """Groups of (signals, samples) to (all signals, frames, width), and the real frames."""
@@ -61,8 +71,11 @@ class Reader(nn.Module):
     def loss(self, features: Tensor, is_real: Tensor, texts: Sequence[str]) -> Tensor:
         raise NotImplementedError
 
+    def restoring_loss(self, signals: Sequence[np.ndarray], speech: Sequence[np.ndarray]) -> Tensor:
+        raise NotImplementedError
+
     def transcribe(self, signals: np.ndarray) -> list[str]:
-        """(signals, samples) to a text for each."""
+        """(signals, samples) to a text for each, or to one if it reads them jointly."""
         raise NotImplementedError
 
     def own_weights(self) -> dict[str, Tensor]:

@@ -29,7 +29,7 @@ class Filming(Schedule):
 
 class StagedSettings(Checked):
     encoder: EncoderSettings
-    stage1: Schedule
+    stage1: Schedule | None  # None: the encoder comes with a decoder that has learnt to read
     stage2: Filming
     stage: Literal[1, 2] | None  # whose weights read; None: 1 for speech, the latest for video
 
@@ -57,7 +57,7 @@ class DecoderSettings(Blurring):
 
 class Stage2(Filming):
     signals: PositiveInt  # from each take; a recorded video gives those of all takes at once
-    head_start: Schedule  # the decoder alone, on cached features, before the stage proper
+    head_start: Schedule  # before the stage proper: the decoder alone, on cached features
 
 
 class SearchSettings(Checked):
@@ -67,7 +67,7 @@ class SearchSettings(Checked):
 
 class VotingSettings(Checked):
     signals: PositiveInt
-    method: Literal["position", "rover"]
+    method: Literal["position", "rover", "joint"]
 
 
 class DnnSettings(Checked):
@@ -111,18 +111,58 @@ class UpsamplerSettings(Checked):
         return self
 
 
-class VsgSettings(StagedSettings):
-    shrinkage: ShrinkageSettings
-    decoder: DecoderSettings
-    label_share: Share
+class VotedSettings(StagedSettings):
+    """What all recipes of VSG have."""
+
     stage2: Stage2
     search: SearchSettings
     voting: VotingSettings
     upsampler: UpsamplerSettings
 
+
+class VsgSettings(VotedSettings):
+    stage1: Schedule
+    shrinkage: ShrinkageSettings
+    decoder: DecoderSettings
+    label_share: Share
+
     def network(self) -> dict[str, Any]:
         decoder = self.values("decoder", "blocks", "width", "heads", "inner")
         return super().network() | self.values("shrinkage", "channels", "taps") | decoder
+
+
+class MelShrinkageSettings(Checked):
+    channels: Annotated[int, Field(ge=8)]
+    blocks: PositiveInt
+    train: bool
+
+
+class AdapterSettings(Checked):
+    rank: PositiveInt
+
+
+class VariedStage2(Stage2):
+    """Its head start is the shrinkage's: it learns to restore the speech's spectrogram."""
+
+    speed: Annotated[float, Field(ge=1, le=2)]  # A signal plays up to this much faster or slower.
+    noisy_share: Share  # of the signals, which get more white noise
+    noise_db: tuple[float, float]  # its least and greatest level, over the signal's
+
+
+class UnmaskedEncoderSettings(EncoderSettings):
+    mask: Literal[0] = 0
+
+
+class PretrainedSettings(VotedSettings):
+    encoder: UnmaskedEncoderSettings
+    stage1: None
+    shrinkage: MelShrinkageSettings
+    decoder: AdapterSettings
+    stage2: VariedStage2
+
+    def network(self) -> dict[str, Any]:
+        shrinkage = self.values("shrinkage", "channels", "blocks")
+        return super().network() | shrinkage | self.values("decoder", "rank")
 
 
 class ShortEncoderSettings(EncoderSettings):
@@ -153,6 +193,7 @@ class PlusSearchSettings(SearchSettings):
 
 
 class PlusSettings(StagedSettings):
+    stage1: Schedule
     grid: Grid  # cells along each side of the picture, whose motions are combined
     encoder: ShortEncoderSettings
     reader: Readers

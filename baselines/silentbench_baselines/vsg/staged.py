@@ -10,7 +10,7 @@ import torch
 
 from silentbench import WORK, BenchError, Example, Input, duration, notify
 from silentbench_baselines.pretrained import revision
-from silentbench_baselines.vsg.encoders import load_encoder
+from silentbench_baselines.vsg.encoders import Encoder, load_encoder
 from silentbench_baselines.vsg.estimate import reading_seconds, training_seconds
 from silentbench_baselines.vsg.reader import Reader, like_pas
 from silentbench_baselines.vsg.settings import StagedSettings
@@ -25,15 +25,18 @@ class Staged(ABC):
 
     def __init__(self, settings: StagedSettings, seed: int, device: str) -> None:
         self.settings, self.seed, self.device = settings, seed, device
-        self.encoder = load_encoder(settings.encoder.name)
+        self.encoder = self.frozen()
         self.models = {settings.encoder.name: revision(settings.encoder.name)}
         self.parameter_count: int | None = None
-        self._stages: dict[int, Stage] = {}
+        self._stages = {} if settings.stage1 else {1: Stage(Vocabulary(), {})}
         self._readers: dict[int, Reader] = {}
 
     def __getstate__(self) -> dict[str, object]:
         """A cluster's workers get it for `extract`, and HuBERT cannot be pickled."""
         return vars(self) | {"encoder": None, "_stages": {}, "_readers": {}}
+
+    def frozen(self) -> Encoder:
+        return load_encoder(self.settings.encoder.name)
 
     @abstractmethod
     def reader(self, stage: Stage) -> Reader:
@@ -79,7 +82,7 @@ class Staged(ABC):
         if self._stages:
             start = self._stages[min(self._stages) if speech else max(self._stages)]
         texts = [example.normalised for example in [*speech, *videos]]
-        vocabulary = start.vocabulary.extended(texts)
+        vocabulary = start.vocabulary.extended(texts if self.settings.stage1 else [])
         sentences = sorted({*start.sentences, *texts}) if self.keeps_sentences else []
         model = self._build(Stage(vocabulary, start.weights))
         trainer = Trainer(model, out / WORK, self.seed)
@@ -120,12 +123,14 @@ class Staged(ABC):
             caching, rest = training_seconds(model, videos, model.stage2, self.extract)
             rest += self.preparing_seconds(videos)
         else:
-            caching, rest = training_seconds(model, speech, [model.stage1], None)
+            caching, rest = training_seconds(model, speech, model.stage1, None)
         causes = {"encoder", "stage2", "upsampler", "grid"} if videos else {"encoder"}
         return {"": rest, f"encoding {self.settings.model_dump(include=causes)}": caching}
 
     def _heard(self, examples: Sequence[Example]) -> list[Example]:
         """Going on from a checkpoint, the videos' own sound does not repeat stage 1."""
+        if not self.settings.stage1:
+            return []
         plain = [example for example in examples if example.kind == "speech"]
         return plain if plain or self._stages else [e for e in examples if e.has_audio]
 

@@ -33,23 +33,24 @@ class Trainer:
             corpus.speech(train, "Reading speech"),
             corpus.speech(dev[:DEV_ITEMS], "Reading development speech"),
         )
-        self._fit(self.model.stage1, data)
+        for part in self.model.stage1:
+            self._fit(part, data)
 
     def stage2(self, train: Sequence[Example], dev: Sequence[Example], extract: Extract) -> None:
         """Shrinkage and decoder learn from PAS; the encoder stays frozen."""
-        folder = self.work / "signals"
+        store = partial(corpus.vibration, self.model, folder=self.work / "signals")
         data = (
-            corpus.vibration(train, partial(extract, is_dev=False), folder, "Signals"),
-            corpus.vibration(
-                dev[:DEV_ITEMS], partial(extract, is_dev=True), folder, "Development signals"
-            ),
+            store(train, partial(extract, is_dev=False), title="Signals"),
+            store(dev[:DEV_ITEMS], partial(extract, is_dev=True), title="Development signals"),
         )
         for part in self.model.stage2:
             self._fit(part, data)
 
     def _fit(self, part: Fit, data: Data) -> None:
         title, schedule = part.title, part.schedule
-        if not schedule.epochs:
+        if part.restores:
+            data = ([u for u in data[0] if u.speech], [u for u in data[1] if u.speech])
+        if not (schedule.epochs and data[0]):
             return
         model, name = self.model, "".join(filter(str.isalnum, title))
         model.shrinkage.requires_grad_(part.trains_shrinkage)
@@ -64,6 +65,8 @@ class Trainer:
         def loss(samples: Sequence[Sample]) -> Tensor:
             rows = [utterance.load()[row] for utterance, row in samples]
             with fast_precision(model.device):
+                if part.restores:
+                    return model.restoring_loss(rows, [u.speech() for u, _ in samples if u.speech])
                 if is_cached:
                     heard = pad([torch.tensor(row).to(model.device).float() for row in rows])
                 else:
@@ -80,7 +83,7 @@ class Trainer:
         fit(
             model,
             lambda batch: loss([train[index] for index in batch]),
-            [len(utterance.text) for utterance, _ in train],
+            [model.size(utterance.text, utterance.load) for utterance, _ in train],
             schedule,
             width=model.width,
             seed=self.seed,

@@ -8,19 +8,26 @@ import numpy as np
 
 from silentbench import Example, Input
 from silentbench_baselines.vsg import voting
+from silentbench_baselines.vsg.encoders import Encoder
 from silentbench_baselines.vsg.model import VsgTransformer
 from silentbench_baselines.vsg.reader import Reader
-from silentbench_baselines.vsg.settings import VsgSettings
+from silentbench_baselines.vsg.settings import PretrainedSettings, VsgSettings
 from silentbench_baselines.vsg.staged import Staged
 from silentbench_baselines.vsg.upsampling import Upsampling
 from silentbench_baselines.vsg.weights import Stage
+from silentbench_baselines.vsg.whisper_decoder import WholeWhisper
+from silentbench_baselines.vsg.whisper_reader import WhisperReader
 
 
 class Vsg(Staged):
-    settings: VsgSettings
+    settings: VsgSettings | PretrainedSettings
 
-    def __init__(self, *, seed: int = 0, device: str = "cpu", **settings: Any) -> None:
-        super().__init__(VsgSettings.parse(settings, "VSG's settings"), seed, device)
+    def __init__(
+        self, *, language: str = "zh", seed: int = 0, device: str = "cpu", **settings: Any
+    ) -> None:
+        kind = VsgSettings if settings.get("stage1") else PretrainedSettings
+        super().__init__(kind.parse(settings, "VSG's settings"), seed, device)
+        self.language = language
         upsampler = self.settings.upsampler
         self.upsampling = Upsampling(upsampler, seed, device) if upsampler.method else None
         self.extracts = "sub-bands" if upsampler.method == "phasenet" else "PAS"
@@ -38,7 +45,15 @@ class Vsg(Staged):
     def preparing_seconds(self, videos: Sequence[Example]) -> float:
         return self.upsampling.training_seconds(videos) if self.upsampling else 0
 
+    def frozen(self) -> Encoder:
+        if isinstance(self.settings, PretrainedSettings):
+            return WholeWhisper(self.settings.encoder.name, self.device)
+        return super().frozen()
+
     def reader(self, stage: Stage) -> Reader:
+        if isinstance(self.settings, PretrainedSettings):
+            assert isinstance(self.encoder, WholeWhisper)
+            return WhisperReader(self.settings, self.encoder, stage, self.language)
         return VsgTransformer(self.settings, self.encoder, stage.vocabulary)
 
     def extract(self, example: Example, is_dev: bool) -> np.ndarray:

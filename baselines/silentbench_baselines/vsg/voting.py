@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import takewhile, zip_longest
+from operator import itemgetter
 
 
 def by_position(texts: Sequence[str]) -> str:
@@ -45,4 +46,4 @@ def _merge(slots: list[list[str]], text: str, voters: int) -> list[list[str]]:
     return merged[::-1]
 
 
-METHODS = {"position": by_position, "rover": rover}
+METHODS = {"position": by_position, "rover": rover, "joint": itemgetter(0)}  # It has one text.

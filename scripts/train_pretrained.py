@@ -1,0 +1,53 @@
+"""Train the shipped weights of VSG's `pretrained` recipe.
+
+Usage: train_pretrained.py SYSTEM COMMON_VOICE LIBRISPEECH OUT [key=value ...]
+"""
+
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import soundfile
+
+import silentbench
+from silentbench.datasets.items import Dataset, Item
+from silentbench.datasets.splits import sentence_key
+from silentbench.runner.training import Job
+from silentbench.storage import digest, read_text
+from silentbench.systems.cards import find_card
+from silentbench.systems.config import configure
+from silentbench.tasks.catalogue import TASKS
+
+HELD_OUT_SPEAKERS = 6  # of Common Voice's dev split, on whom the settings were chosen
+LONGEST_SECONDS = 9
+
+
+def mandarin(folder: Path) -> list[Item]:
+    """Its train split has nine speakers, so most of the dev split joins it."""
+    corpus = silentbench.Data("commonvoice", folder).load()
+    speakers = sorted({item.speaker for item in corpus.split("dev")}, key=digest)
+    held_out = [i for i in corpus.split("dev") if i.speaker in speakers[:HELD_OUT_SPEAKERS]]
+    secret = {sentence_key(item.text or "") for item in [*held_out, *corpus.split("test")]}
+    train = [item for item in corpus.items if sentence_key(item.text or "") not in secret]
+    return [replace(item, split="train") for item in train] + held_out
+
+
+def women(folder: Path) -> list[Item]:
+    """Of LibriSpeech's dev-clean, since the Mandarin speakers are nearly all men."""
+    listing = read_text(next(folder.glob("**/SPEAKERS.TXT")))
+    speakers = set(re.findall(r"^(\d+) *\| F \| dev-clean", listing, re.MULTILINE))
+    items = silentbench.Data("librispeech", folder).load().split("dev")
+    return [replace(item, split="train") for item in items if item.speaker in speakers]
+
+
+def main(system: str, common_voice: str, librispeech: str, out: str, *overrides: str) -> None:
+    items = mandarin(Path(common_voice)) + women(Path(librispeech))
+    short = [item for item in items if soundfile.info(item.path).duration <= LONGEST_SECONDS]
+    card, dataset = find_card(system), Dataset("commonvoice+librispeech", short)
+    config = configure(card, ["recipe=pretrained", "condition=strong", *overrides])
+    Job(card, config, TASKS["vibration-cer"], dataset).train_into(Path(out))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+import torch
+from makers import tone_corpus, tones, write
+from safetensors.torch import load_file
+from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+
+from silentbench import BenchError, Data, run, train
+from silentbench.media.audio import read_audio
+from silentbench.systems.cards import find_card
+from silentbench.systems.config import configure
+from silentbench_baselines.vsg.mel_shrinkage import MelShrinkage
+from silentbench_baselines.vsg.stages import Trainer
+from silentbench_baselines.vsg.system import Vsg
+
+TINY = ["recipe=pretrained", "system.encoder.name=openai/whisper-tiny"]
+SMALL = ["camera.width=24", "camera.height=24", "camera.fps=2000", "condition=strong"]
+SPEECH, SAID = "aishell1/wav/BAC009S0764W0121.wav", "甚至出现交易几乎停滞的情况"
+
+
+def untrained_reader(*overrides):
+    system = Vsg(**configure(find_card("vsg-base"), [*TINY, *overrides]).system)
+    return system._build(system._stages[1])
+
+
+def test_the_shrinkage_starts_as_the_identity_and_ignores_padding():
+    torch.manual_seed(0)
+    module, mels = MelShrinkage(10, 16, 4), [torch.randn(frames, 10) for frames in (41, 7, 1)]
+    torch.testing.assert_close(module(mels), mels)
+    for weights in module.parameters():
+        torch.nn.init.normal_(weights, std=0.2)
+    alone = [module([mel])[0] for mel in mels]
+    assert not torch.allclose(alone[0], mels[0])
+    torch.testing.assert_close(module(mels), alone, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.hub
+def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    name, sound = hub("openai/whisper-tiny"), read_audio(real_data / SPEECH)
+    sound /= abs(sound).max()
+    reader = untrained_reader()
+    mel = WhisperFeatureExtractor()(sound, sampling_rate=16_000, return_tensors="pt").input_features
+    peer = WhisperForConditionalGeneration.from_pretrained(name)
+    words = reader.encoder.tokenizer.encode(SAID, add_special_tokens=False)
+    tokens = torch.tensor([[*reader.decoder.prompt, *words, reader.decoder.end]])
+    with torch.no_grad():
+        logits = peer(mel, decoder_input_ids=tokens[:, :-1]).logits[0, 3:]
+        heard = reader.encode([np.pad(sound, (0, 480_000 - len(sound)))[None]])
+        loss = reader.loss(*heard, [SAID])
+    assert loss == pytest.approx(torch.nn.functional.cross_entropy(logits, tokens[0, 4:]), abs=1e-3)
+    (theirs,) = peer.generate(mel, language="zh", task="transcribe", num_beams=4)
+    expected = reader.encoder.tokenizer.decode(theirs, skip_special_tokens=True)
+    assert reader.transcribe(sound[None]) == [expected]
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize(("seconds", "windows"), [(0.001, 1), (31, 2)])
+def test_any_length_is_read(hub, seconds, windows):
+    hub("openai/whisper-tiny")
+    reader = untrained_reader("system.voting.method=rover", "system.search.beam=1")
+    reader.is_adapted = True
+    (word,) = reader.encoder.tokenizer.encode("一", add_special_tokens=False)
+    reader.decoder.banned[:] = -torch.inf
+    reader.decoder.banned[[word, reader.decoder.end]] = torch.tensor([-100.0, 0])
+    signals = np.resize(tones("甲"), (2, round(16_000 * seconds)))
+    assert reader.transcribe(signals) == ["一" * windows] * 2
+
+
+@pytest.mark.hub
+def test_stage_2_trains_only_the_shrinkage_and_the_adapters_and_lowers_the_cer(hub):
+    hub("openai/whisper-tiny")
+    data = Data(path=tone_corpus("d", train=["甲乙", "乙丙", "丙甲"], test=["乙丙"]))
+    stage2 = "{signals:2,speed:1,noisy_share:0,epochs:25,batch:6,warmup:3,rate:0.1}"
+    settings = [f"system.stage2={stage2}", "system.shrinkage={channels:16,blocks:1}"]
+    folder = train("vsg-base", "vibration-cer", data, out="w", overrides=[*TINY, *SMALL, *settings])
+    assert not load_file(folder / "stage1.safetensors")
+    learnt = load_file(folder / "stage2.safetensors")
+    assert {".".join(name.split(".")[:2]) for name in learnt if "shrinkage" not in name} == {
+        "decoder.adapters"
+    }
+    assert learnt["shrinkage.out.weight"].any()
+    before, after = (
+        run("vsg-base", "vibration-cer", data, checkpoint=folder, overrides=[*SMALL, stage])
+        for stage in ("system.stage=1", "system.stage=2")
+    )
+    assert after.metrics["cer"].errors == 0 < before.metrics["cer"].errors
+
+
+def test_an_encoder_without_a_decoder_is_refused(tiny_hubert):
+    with pytest.raises(BenchError, match="needs Whisper's decoder"):
+        run("vsg-base", "asr-cer", overrides=[TINY[0], f"system.encoder.name={tiny_hubert}"])
+
+
+@pytest.mark.hub
+@pytest.mark.slow
+@pytest.mark.parametrize(("system", "encoder"), [("vsg-base", "base"), ("vsg-large", "small")])
+def test_the_shipped_weights_read_real_mandarin(hub, real_data, monkeypatch, system, encoder):
+    hub(f"openai/whisper-{encoder}")
+    monkeypatch.setattr(Trainer, "stage2", None)
+    data = Data(path=write("m.csv", f"path,text\n{real_data / SPEECH},{SAID}"))
+    result = run(system, "vibration-cer", data, overrides=["condition=strong"])
+    assert (result.record.recipe, result.record.seen_in_training) == ("pretrained", 0)
+    assert result.metrics["cer"].value < 0.7
