@@ -168,3 +168,11 @@ def truncate(path, share=0.6):
     data = Path(path).read_bytes()
     Path(path).write_bytes(data[: int(len(data) * share) | 1])
     return Path(path)
+
+
+def librispeech_tree(folder, *subsets, first=1):
+    """One speaker and one recording to a subset."""
+    for speaker, subset in enumerate(subsets, first):
+        chapter = Path(folder, "LibriSpeech", subset, str(speaker), "7")
+        write_wav(chapter / f"{speaker}-7-0000.flac", tones("甲"))
+        write(chapter / f"{speaker}-7.trans.txt", f"{speaker}-7-0000 THE KETTLE NUMBER {speaker}\n")

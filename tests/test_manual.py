@@ -67,7 +67,9 @@ def stand_ins(monkeypatch, tmp_path_factory):
     folder, paths = tmp_path_factory.mktemp("cards"), {}
     write(folder / "stand_ins.py", STAND_INS)
     for name, path in cards.installed_cards().items():
-        card = cards.read_card(path).model_dump(exclude={"demo_weights", "weights"})
+        card = cards.read_card(path).model_dump(
+            exclude={"demo_weights", "weights", "general_weights"}
+        )
         card["python"] = f"stand_ins:{card['produces'].title()}"
         paths[name] = write(folder / path.name, yaml.safe_dump(card, sort_keys=False))
     monkeypatch.setattr(cards, "installed_cards", lambda: paths)

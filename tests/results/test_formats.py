@@ -1,6 +1,7 @@
+import shutil
 from pathlib import Path
 
-from silentbench import read_result, score
+from silentbench import read_result, score, submit, verify
 
 FORMAT_1 = Path(__file__).parent / "format-1"
 
@@ -13,3 +14,13 @@ def test_a_result_of_format_1_opens_whole_and_scores_the_same_again():
     )
     assert (again.metrics, again.rows) == (stored.metrics, stored.rows)
     assert again.record.fingerprint == stored.record.fingerprint
+
+
+def test_a_submission_of_format_1_opens_whole_and_can_be_submitted_without_its_text():
+    folder = shutil.copytree(FORMAT_1.with_name("submission-format-1"), "old")
+    stored = read_result(folder)
+    assert (stored.references, stored.was_scored_again) == (read_result(FORMAT_1).references, True)
+    assert verify(folder)[0].scored_again
+    again = read_result(submit(folder))
+    assert (again.record.format, again.references, again.rows) == (2, {}, stored.rows)
+    assert verify(again.folder, references=FORMAT_1 / "references.jsonl")[0].scored_again

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 from makers import babble, babble_corpus, card, tone_corpus, write, write_wav
 
-from silentbench import BenchError, Data, read_result, run, score, submit, verify
+from silentbench import BenchError, Data, compare, read_result, run, score, submit, verify
+from silentbench.results.scoring import summarise
+from silentbench.tasks.catalogue import TASKS
 
 ABOUT = {"licence": "MIT", "training_data": "none"}
 HEAD = "name: x\naccepts: speech\nproduces: text\nlicence: MIT\ntraining_data: none\n"
@@ -93,6 +95,7 @@ def test_a_file_of_predictions_is_submitted_whole_and_the_same_each_time():
         ("predictions.jsonl.gz", lambda rows: rows[1:], "same 64 items"),
         ("predictions.jsonl.gz", lambda rows: [r | {"text": "x"} for r in rows], "wer value"),
         ("references.jsonl.gz", lambda rows: [r | {"text": "x"} for r in rows], "another test set"),
+        ("references.jsonl.gz", lambda rows: [r | {"hash": "x"} for r in rows], "hashes are not"),
     ],
 )
 def test_an_edited_submission_fails_with_the_reason(bench, name, change, reason):
@@ -187,3 +190,54 @@ def test_two_results_of_one_name_are_two_rows():
     for text in ("一", "二"):
         submit(score("asr-cer", write("p", f"a {text}"), references=write("r", "a 一")), **ABOUT)
     assert len(verify()) == 2
+
+
+@pytest.fixture
+def withheld():
+    data = Data(path=tone_corpus("d", test=["甲乙丙丙", "丙乙"]))
+    return submit(score("asr-cer", write("p", "test0 甲丁丙\ntest1 丙丁"), data, out="r"), **ABOUT)
+
+
+def test_a_submission_holds_no_reference_and_is_scored_again_only_with_the_corpus(bench, withheld):
+    lines = b"".join(gzip.decompress(file.read_bytes()) for file in withheld.glob("*.gz"))
+    assert "乙" not in lines.decode() + (withheld / "result.json").read_text("utf-8")
+    assert read_result(withheld).metrics == read_result("r").metrics
+
+    def mark():
+        assert bench("leaderboard").status == 0
+        page = Path("leaderboard/README.md").read_text("utf-8")
+        return next(row for row in page.splitlines() if "| p " in row).split("|")[-2].strip()
+
+    assert ("not scored again" in bench("verify").out, mark()) == (True, "no")
+    demo_submission().rename("elsewhere")
+    assert bench("verify --data d").out.endswith("scored again\n1 result, 0 failed\n")
+    assert mark() == "yes"
+    assert not compare(withheld, withheld).first.worst
+    assert compare(withheld, "r").first.worst == compare("r", "r").first.worst != []
+    assert "another test set" in faults(withheld, Data(path=tone_corpus("e", test=["甲", "丙"])))
+
+
+@pytest.mark.parametrize(
+    ("counts", "needs_corpus"),
+    [
+        ({"errors": 0}, False),
+        ({"errors": 1, "deletions": 0}, False),
+        ({"errors": 0, "substitutions": 0, "deletions": 0, "length": 3}, False),
+        ({"errors": 1, "substitutions": 0}, True),
+    ],
+)
+def test_false_counts_are_found_by_the_hash_or_else_by_the_corpus(withheld, counts, needs_corpus):
+    edit(withheld / "items.jsonl.gz", lambda rows: [rows[0] | counts, rows[1]])
+    rows = read_result(withheld).rows
+    scores = {"cer": summarise(TASKS["asr-cer"], rows)["cer"].model_dump()}
+    edit(withheld / "result.json", lambda record: record.update(metrics=scores))
+    assert ("not those of their predictions" in faults()) != needs_corpus
+    assert "not those of their predictions" in faults(withheld, Data(path="d"))
+    assert not read_result(withheld).was_scored_again
+
+
+def test_references_that_may_be_published_can_stay(bench, withheld):
+    assert "holds no references" in bench("submit --with-references", withheld).err
+    line = "submit r --out open --with-references --licence MIT --training-data none --json"
+    kept = read_result(bench(line).json["submission"])
+    assert (kept.references, kept.was_scored_again) == (read_result("r").references, True)

@@ -3,7 +3,7 @@ from makers import write
 
 from silentbench import BenchError, sweep
 from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
+from silentbench.systems.config import condition_changes, configure
 
 
 def test_overrides_lie_over_the_recipe_and_the_recipe_over_the_settings():
@@ -54,3 +54,16 @@ def test_a_sweep_is_every_combination():
 def test_a_bad_card_is_named_with_its_cause(text, cause):
     with pytest.raises(BenchError, match=rf"a\.yaml.*{cause}"):
         find_card(write("a.yaml", text))
+
+
+def test_the_strong_condition_is_its_five_settings_and_others_lie_over_it():
+    five = ["room.level=100", "object.contrast=0.4", "camera.bits=12", "camera.well=100000"]
+    spelled = configure(None, [*five, "camera.light=0.4"]).condition
+    assert configure(None, ["condition=strong"]).condition == spelled
+    changed = configure(None, ["camera.bits=10", "condition=strong"]).condition
+    assert condition_changes(changed.model_dump()) == {"condition": "strong", "camera.bits": 10}
+    assert condition_changes(configure(None, five[:1]).condition.model_dump()) == {
+        "room.level": 100
+    }
+    with pytest.raises(BenchError, match="strong"):
+        configure(None, ["condition=strnog"])

@@ -66,7 +66,7 @@ def list_(
 def run(
     system: options.System,
     task: options.Task,
-    data: silentbench.Data,
+    data: "silentbench.Data",
     overrides: options.Overrides = None,
     split: options.Split = "test",
     checkpoint: options.Checkpoint = None,
@@ -104,7 +104,7 @@ def run(
 def train(
     system: options.System,
     task: options.Task,
-    data: silentbench.Data,
+    data: "silentbench.Data",
     overrides: options.Overrides = None,
     split: Annotated[
         str, Option(hidden=True)
@@ -144,7 +144,7 @@ def score(
     predictions: Annotated[
         Path, Option(help="A file of texts, or a folder of sounds.", metavar="P")
     ],
-    data: silentbench.Data,
+    data: "silentbench.Data",
     references: options.References = None,
     split: options.Split = "test",
     system: Annotated[str | None, Option(help="What made them.", metavar="CARD")] = None,

@@ -16,7 +16,7 @@ app = Typer(help="Check, split, simulate and export datasets.", no_args_is_help=
 @app.command()
 @expands("data", data_options)
 def check(
-    data: silentbench.Data,
+    data: "silentbench.Data",
     out: Annotated[
         Path | None, Option(help="For faces: the contact sheet of crops.", metavar="FILE.png")
     ] = None,
@@ -38,7 +38,7 @@ def check(
 @expands("data", data_options)
 def split(
     out: Annotated[Path, Option(help="For train.txt, dev.txt and test.txt.", metavar="DIR")],
-    data: silentbench.Data,
+    data: "silentbench.Data",
     dev: Annotated[float, Option(help="Its share of the items.")] = 0.1,
     test: Annotated[float, Option(help="Its share of the items.")] = 0.1,
     seed: Annotated[int, Option(help="Another seed gives another split.")] = 0,
@@ -59,7 +59,7 @@ def split(
 @expands("data", data_options)
 def simulate(
     out: Annotated[Path, Option(help="For the videos and their manifest.", metavar="DIR")],
-    data: silentbench.Data,
+    data: "silentbench.Data",
     overrides: options.Overrides = None,
     split: Annotated[str, Option(help="train, dev, test or all.", rich_help_panel="Data")] = "test",
     limit: options.Limit = None,
@@ -81,7 +81,7 @@ def simulate(
 def export(
     task: options.Task,
     out: Annotated[Path, Option(help="For the inputs and their list.", metavar="DIR")],
-    data: silentbench.Data,
+    data: "silentbench.Data",
     split: options.Split = "test",
     json: options.Json = False,
 ) -> None:

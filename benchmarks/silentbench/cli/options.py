@@ -29,7 +29,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
 Sweep = Annotated[bool, Option("--multirun", "-m", help="Run each combination of key=a,b.")]
 Overrides = Annotated[
     list[str] | None,
-    Argument(help="Settings, such as recipe=paper or camera.fps=2000.", metavar="[KEY=VALUE]..."),
+    Argument(help="Settings, such as recipe=paper or condition=strong.", metavar="[KEY=VALUE]..."),
 ]
 
 
@@ -39,7 +39,7 @@ def view_options(
     start: Annotated[float | None, _option("In capture time.", "SECONDS", "Video")] = None,
     end: Annotated[float | None, _option("In capture time.", "SECONDS", "Video")] = None,
     raw: Annotated[str | None, _option("A headerless file's layout.", "WxH:BITS", "Video")] = None,
-) -> silentbench.View:
+) -> "silentbench.View":
     values = {"fps": fps, "roi": roi, "start": start, "end": end, "raw": raw}
     return silentbench.View.parse(values, "Bad option")
 
@@ -81,9 +81,9 @@ spreads = expands(None, cluster_options)
 
 @expands("view", view_options)
 def data_options(
-    view: silentbench.View,
-    dataset: Annotated[str | None, _option("demo, or folder with --data.", "NAME", "Data")] = None,
+    view: "silentbench.View",
+    dataset: Annotated[str | None, _option("A name from `bench list`.", "NAME", "Data")] = None,
     data: Annotated[Path | None, _option("Where the dataset lies.", "PATH", "Data")] = None,
     splits: Annotated[Path | None, _option("From `bench data split`.", "DIR", "Data")] = None,
-) -> silentbench.Data:
+) -> "silentbench.Data":
     return silentbench.Data(dataset, data, splits, view)

@@ -20,7 +20,7 @@ app = Typer()
 def extract(
     video: Annotated[Path, Argument(help="A video file, or a folder of frames.")],
     out: Annotated[Path, Option(help=".npz for signals, .wav for sound.", metavar="FILE")],
-    view: silentbench.View,
+    view: "silentbench.View",
     overrides: Annotated[list[str] | None, Argument(metavar="[pas.KEY=VALUE]...")] = None,
     plot: Annotated[
         bool, Option("--plot", help="Draw the take, into a file that follows or beside --out.")
@@ -51,11 +51,11 @@ def extract(
 def transcribe(
     file: Annotated[Path, Argument(help="A video or a sound of any length.")],
     system: options.System,
-    view: silentbench.View,
+    view: "silentbench.View",
     overrides: options.Overrides = None,
     checkpoint: options.Checkpoint = None,
     language: Annotated[
-        str | None, Option(help="By default the checkpoint's, else en.", metavar="zh|en")
+        str | None, Option(help="By default that of the weights, else en.", metavar="zh|en")
     ] = None,
     out: Annotated[Path | None, Option(help=".srt, .vtt or .txt.", metavar="FILE")] = None,
     json: options.Json = False,

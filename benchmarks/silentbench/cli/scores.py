@@ -7,13 +7,16 @@ from silentbench.metrics.catalogue import METRICS
 from silentbench.progress import counted
 from silentbench.results.record import DEMO_WARNING, Record
 from silentbench.results.result import Result
+from silentbench.systems.config import condition_changes
 
 
 def show_result(result: Result, overrides: Sequence[str] = ()) -> None:
     record = result.record
     made_with = ", ".join(filter(None, [record.recipe, *record.models, *overrides]))
     system = f"{record.system} ({made_with})" if made_with else record.system
-    labels = f" [{', '.join(record.labels)}]" if record.labels else ""
+    condition = condition_changes(record.simulation or {}).get("condition")
+    words = [*record.labels, *([f"condition={condition}"] if condition else [])]
+    labels = f" [{', '.join(words)}]" if words else ""
     print(f"{system} on {record.task}, {record.dataset}{labels}")
     for name in record.metrics:
         print(f"  {_line(record, name)}")

@@ -12,6 +12,7 @@ from silentbench.errors import BenchError
 from silentbench.progress import counted
 
 app = Typer()
+NOT_SCORED_AGAIN = "not scored again, which takes --data, and for speech --predictions"
 CURE = "Score the whole test set, without --splits or --limit, and edit none of the result's files."
 
 
@@ -23,10 +24,15 @@ def submit(
     ] = Path("leaderboard/results"),
     licence: Annotated[str | None, Option(help="If the card has none.", metavar="TEXT")] = None,
     training_data: Annotated[str | None, Option(help="Likewise.", metavar="TEXT")] = None,
+    with_references: Annotated[
+        bool, Option("--with-references", help="Keep their text, if you may publish it.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
     """Check a result, and write it as the files of a pull request."""
-    folder = silentbench.submit(result, out, licence=licence, training_data=training_data)
+    folder = silentbench.submit(
+        result, out, licence=licence, training_data=training_data, with_references=with_references
+    )
     if json:
         output.show_json({"submission": folder})
     else:
@@ -37,7 +43,7 @@ def submit(
 @app.command()
 @expands("data", data_options)
 def verify(
-    data: silentbench.Data,
+    data: "silentbench.Data",
     results: Annotated[
         list[Path] | None, Argument(help="By default, leaderboard/results.", metavar="[RESULT]...")
     ] = None,
@@ -56,7 +62,7 @@ def verify(
         output.show_json(verdicts)
     else:
         for verdict in verdicts:
-            how = "scored again" if verdict.scored_again else "its sound was not scored again"
+            how = "scored again" if verdict.scored_again else NOT_SCORED_AGAIN
             print(f"FAILED {verdict.folder}" if verdict.faults else f"ok {verdict.folder}: {how}")
         print(f"{counted(len(verdicts), 'result')}, {len(failed):,} failed")
     if failed:

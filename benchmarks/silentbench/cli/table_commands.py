@@ -52,7 +52,7 @@ def table(
 @expands("data", data_options)
 def reproduce(
     name: Name,
-    data: silentbench.Data,
+    data: "silentbench.Data",
     overrides: options.Overrides = None,
     system: Annotated[list[str] | None, Option(help="Only its rows.", metavar="S")] = None,
     checkpoint: Annotated[

@@ -15,9 +15,11 @@ cache_app = Typer()
 
 @data_commands.app.command()
 def get(
-    name: Annotated[str, Argument(metavar="aishell1|grid|grid-s1|grid-4")],
+    name: Annotated[
+        str, Argument(help="aishell1, librispeech, grid, or a board of theirs.", metavar="NAME")
+    ],
     out: Annotated[
-        Path | None, Option("--out", "--data", help="By default, aishell1 or grid.", metavar="DIR")
+        Path | None, Option("--out", "--data", help="By default, the corpus's name.", metavar="DIR")
     ] = None,
     mirror: Annotated[str | None, Option(help="A folder of the archives.", metavar="URL")] = None,
     checksums: Annotated[Path | None, Option(help="From md5sum.", metavar="FILE")] = None,

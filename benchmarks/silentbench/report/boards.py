@@ -13,9 +13,8 @@ from silentbench.report.entries import Entry
 from silentbench.report.variants import plain, tell_apart
 from silentbench.results.record import DEMO_WARNING, Record, Score
 from silentbench.storage import digest, safe_name
-from silentbench.systems.config import flattened
+from silentbench.systems.config import condition_changes
 from silentbench.tasks.catalogue import PROTOCOL_VERSION, TASKS, Task
-from silentbench.vibration.settings import Condition
 
 KEY_DIGITS = 8
 
@@ -163,9 +162,10 @@ def _board_order(board: Board) -> tuple[object, ...]:
 def _labels(record: Record) -> list[str]:
     labels = list(record.labels)
     if record.simulation:
-        usual = dict(flattened(Condition().model_dump() | {"seed": 0}))
-        condition = sorted(flattened(record.simulation))
-        labels += [f"{key}={plain(value)}" for key, value in condition if usual.get(key) != value]
+        changes = condition_changes(record.simulation)
+        changes |= {"seed": seed} if (seed := record.simulation.get("seed")) else {}
+        keys = sorted(changes, key=lambda key: (key != "condition", key))
+        labels += [f"{key}={plain(changes[key])}" for key in keys]
     elif record.origin == "simulated":
         labels.append("condition unknown")
     if left_out := record.metrics[TASKS[record.task].metrics[0]].left_out:

@@ -105,7 +105,8 @@ SCORED_AGAIN = Column(
     "scored_again",
     "Scored again",
     _scored_again,
-    "Whether bench verify computed these scores again from the raw predictions.",
+    "Whether bench verify computed these scores again from the raw predictions and the corpus's "
+    "references.",
 )
 # The judge comes first, to stand beside WER, which is the last metric.
 FACTS = [JUDGE, FAILED, PARAMETERS, SPEED, RECIPE, ENCODER, SEEN, SCORED_AGAIN]

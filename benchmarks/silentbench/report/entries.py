@@ -8,7 +8,7 @@ import numpy as np
 from silentbench.metrics.catalogue import METRICS
 from silentbench.results.record import Record, Score
 from silentbench.results.result import Result
-from silentbench.results.writing import TIMINGS
+from silentbench.results.writing import INCIDENTALS
 from silentbench.storage import digest
 from silentbench.tasks.catalogue import find_task
 
@@ -33,7 +33,7 @@ def make_entry(result: Result) -> Entry:
     content.update("\n".join(result.predictions.values()).encode())
     # Defaults are left out, so that a field added later does not move a result's page.
     # Nor does the card count: submitting may add to it.
-    about = record.model_dump(exclude={*TIMINGS, "card"}, exclude_defaults=True)
+    about = record.model_dump(exclude={*INCIDENTALS, "card"}, exclude_defaults=True)
     key = digest(about, content.hexdigest())
     score = record.metrics[ranking.name]
     return Entry(key, record, score, tops[used], units, result.was_scored_again)

@@ -16,8 +16,7 @@ from silentbench.report.published import Column, Published
 from silentbench.report.variants import plain, tell_apart
 from silentbench.results.folder import find_results, read_result
 from silentbench.results.record import Record
-from silentbench.systems.config import flattened
-from silentbench.vibration.settings import Condition
+from silentbench.systems.config import condition_changes, flattened
 
 Records = dict[str, Record]  # by folder
 FACTORS = "upsampler.factors"
@@ -66,9 +65,7 @@ def measured_lines(table: Published, records: Records) -> list[Line]:
 
 def changed_conditions(simulation: dict[str, Any] | None) -> list[str]:
     """The overrides that would set the simulator so."""
-    usual = dict(flattened(Condition().model_dump()))
-    changed = ((k, v) for k, v in flattened(simulation or {}) if usual.get(k, v) != v)
-    return [f"{key}={plain(value)}" for key, value in changed]
+    return [f"{key}={plain(value)}" for key, value in condition_changes(simulation or {}).items()]
 
 
 def _fps(record: Record) -> float | None:

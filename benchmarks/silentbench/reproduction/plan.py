@@ -7,12 +7,20 @@ from pathlib import Path
 from silentbench.datasets.catalogue import Data
 from silentbench.errors import BenchError, unknown_name
 from silentbench.report.published import Published, Run
-from silentbench.runner.training import Job, configure_from, find_or_train, speech_data
+from silentbench.runner.training import (
+    Job,
+    configure_from,
+    find_or_train,
+    general_weights,
+    speech_data,
+)
 from silentbench.systems.cards import find_card
 from silentbench.systems.checkpoints import Training, demo_weights, find_checkpoint
 from silentbench.systems.config import Config, configure, flattened
 from silentbench.tasks.catalogue import find_task
 from silentbench.vibration.settings import Condition
+
+SIMULATOR_KEYS = {"condition", *Condition.model_fields}
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Request:
         tasks = {row.run.task for row in self.table.rows if row.run and row.run.task}
         tasks.update(self.table.tasks)
         if len(tasks) > 1 and run.task and find_task(run.task).sees != "vibration":
-            own = [o for o in own if key_of(o).split(".")[0] not in Condition.model_fields]
+            own = [o for o in own if key_of(o).split(".")[0] not in SIMULATOR_KEYS]
         return [*run.overrides, *run.then, *own]
 
     def data_for(self, run: Run) -> Data:
@@ -57,8 +65,9 @@ class Request:
                     job.train_into(job.cache_folder)
             return job.cache_folder
         card, task = find_card(run.system or ""), find_task(run.trained_for or run.task or "")
-        config = configure(card, overrides)
-        return find_or_train(card, config, task, self.data.load(task.demo), self.speech)[0]
+        config, dataset = configure(card, overrides), self.data.load(task.demo)
+        general = not self.speech and general_weights(card, task, dataset.name == "demo", overrides)
+        return general or find_or_train(card, config, task, dataset, self.speech)[0]
 
     def stages(self, run: Run, overrides: Sequence[str]) -> Iterator[Job]:
         """The training for the table's first task, and any that goes on from it."""
@@ -67,7 +76,7 @@ class Request:
         dataset = corpus = self.data.load(task.demo)
 
         def config(chosen: Sequence[str]) -> Config:  # As `bench run` trains.
-            return configure(card, chosen).model_copy(update={"condition": Condition()})
+            return configure(card, chosen).for_training()
 
         early = config([override for override in overrides if override not in run.then])
         if self.speech:  # without the sentences that the videos hold out

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from silentbench.datasets.catalogue import LOADERS
+from silentbench.datasets.splits import sentence_key
 from silentbench.errors import first_few
 from silentbench.metrics.catalogue import LEAST_SI_SNR, METRICS
 from silentbench.results import floors
 from silentbench.results.official import official_faults
 from silentbench.results.result import Result, Row
-from silentbench.results.scoring import edit_counts, summarise
+from silentbench.results.scoring import COUNTS, edit_counts, summarise
 from silentbench.systems.cards import Card
 from silentbench.tasks.catalogue import PROTOCOL_VERSION, TASKS
 from silentbench.tasks.selection import fingerprint
@@ -87,7 +88,7 @@ def _item_faults(result: Result) -> Iterator[str]:
         yield f"it was scored on the {record.split} split, not the test set"
     texts = {id: task.normalise(text) for id, text in result.references.items()}
     sounds = {row["id"]: row["reference"] for row in result.rows if record.is_speech}
-    if fingerprint(texts, sounds) != record.fingerprint:
+    if not result.withheld and fingerprint(texts, sounds) != record.fingerprint:
         yield "its references are another test set than its fingerprint names"
     if len({row["unit"] for row in result.rows}) != record.resampled.count:
         yield "its rows have other resampling units than it states"
@@ -98,10 +99,13 @@ def _score_faults(result: Result) -> Iterator[str]:
     rows, edited = [], []
     for row in result.rows:
         counts: Row = {}
-        if not record.is_speech or (record.judge and result.references[row["id"]]):
-            reference = task.normalise(result.references[row["id"]])
-            counts = edit_counts(task, reference, result.predictions.get(row["id"], ""))
-        if differences(counts, row, 0) or not _is_in_range(row):
+        id, is_possible = row["id"], _is_in_range(row)
+        if result.withheld:
+            is_possible &= (record.is_speech and "length" not in row) or _could_be(result, row)
+        elif not record.is_speech or (record.judge and result.references[id]):
+            reference = task.normalise(result.references[id])
+            counts = edit_counts(task, reference, result.predictions.get(id, ""))
+        if differences(counts, row, 0) or not is_possible:
             edited.append(row["id"])
         rows.append(row | counts)
     if edited:
@@ -114,6 +118,21 @@ def _score_faults(result: Result) -> Iterator[str]:
         ours, stored = score.model_dump(), record.metrics[name].model_dump()
         for key in differences(ours, stored, 1e-9)[:1]:
             yield f"its {name} {key} is {stored.get(key)}, but scoring again gives {ours[key]:.6g}"
+
+
+def _could_be(result: Result, row: Row) -> bool:
+    """All that a reference's hash and length say about the counts of its prediction."""
+    task, prediction = TASKS[result.record.task], result.predictions.get(row["id"], "")
+    errors, length, swapped, lost, added = counts = [row[name] for name in COUNTS]
+    # In English, two spellings of one word count as the same and have different hashes.
+    may_be_right = task.language != "zh" or sentence_key(prediction) == result.withheld[row["id"]]
+    return (
+        all(type(count) is int and count >= 0 for count in counts)
+        and errors == swapped + lost + added
+        and swapped + lost <= length
+        and len(task.units(prediction)) == length - lost + added
+        and (errors > 0 or may_be_right)
+    )
 
 
 def _is_in_range(row: Row) -> bool:

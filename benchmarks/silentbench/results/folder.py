@@ -10,6 +10,7 @@ from pydantic_core import from_json
 from silentbench.datasets.sounds import find_sounds
 from silentbench.errors import BenchError, damaged, decoding, existing
 from silentbench.results.record import FORMAT, Record
+from silentbench.results.references import known_references
 from silentbench.results.result import Exhibit, Row
 from silentbench.results.result import Result as Result
 from silentbench.storage import content_hash, digest, read_record, visible, write_text
@@ -30,10 +31,12 @@ def read_result(folder: str | Path) -> Result:
     record = Record.parse(read_record(folder / RECORD, FORMAT), folder / RECORD)
     with decoding(folder):
         rows = _read_lines(folder, ROWS)
-        predictions, references = (_read_texts(folder, name) for name in (PREDICTIONS, REFERENCES))
+        predictions = _by_id(folder, PREDICTIONS, _read_lines(folder, PREDICTIONS), "text")
+        references, withheld = _read_references(folder, record)
         ids = [row["id"] for row in rows]
         answered = {row["id"] for row in rows if not row["failure"]}
-    is_whole = ids == list(references) and len(ids) == record.items == len(answered) + record.failed
+    is_whole = len(ids) == record.items == len(answered) + record.failed
+    is_whole &= ids == list(references or withheld)
     if not is_whole or not (record.is_speech or answered == predictions.keys()):
         raise damaged(folder, f"its files do not hold the same {record.items:,} items")
     sounds = find_sounds(folder / SOUNDS) if record.is_speech and (folder / SOUNDS).is_dir() else {}
@@ -47,6 +50,7 @@ def read_result(folder: str | Path) -> Result:
         [read_result(floor) for floor in find_results(folder / FLOORS)],
         folder,
         _is_stamped(folder),
+        withheld,
     )
 
 
@@ -96,9 +100,18 @@ def _file(folder: Path, name: str) -> Path:
     return packed if packed.exists() else existing(folder / name)
 
 
-def _read_texts(folder: Path, name: str) -> dict[str, str]:
-    rows = _read_lines(folder, name)
-    texts = {row["id"]: row["text"] + "" for row in rows}  # The sum refuses all but text.
+def _read_references(folder: Path, record: Record) -> tuple[dict[str, str], dict[str, str]]:
+    """Their texts, or else their hashes."""
+    rows = _read_lines(folder, REFERENCES)
+    if any("text" in row for row in rows):
+        return _by_id(folder, REFERENCES, rows, "text"), {}
+    hashes = _by_id(folder, REFERENCES, rows, "hash")
+    texts = known_references(record, hashes)
+    return texts, {} if texts else hashes
+
+
+def _by_id(folder: Path, name: str, rows: list[Row], key: str) -> dict[str, str]:
+    texts = {row["id"]: row[key] + "" for row in rows}  # The sum refuses all but text.
     if len(texts) < len(rows):
         raise damaged(folder, f"{name} repeats an id")
     return texts

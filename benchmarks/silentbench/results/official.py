@@ -3,28 +3,33 @@
 from collections.abc import Iterator
 
 from silentbench.datasets import grid
-from silentbench.datasets.splits import sentence_key
 from silentbench.metrics.statistics import resampling_units
 from silentbench.results.result import Result
 from silentbench.storage import digest
 from silentbench.tasks.catalogue import TASKS
 
 # Each set's size, and `listing` of a result on all of it.
-KNOWN = {"aishell1": (7176, "c7aeaadefe4305cc"), "grid-s1": (105, "119f29f4d468978d")}
+KNOWN = {
+    "aishell1": (7176, "c7aeaadefe4305cc"),
+    "grid-s1": (105, "119f29f4d468978d"),
+    "librispeech-200": (200, "07ee21879cdb7df9"),
+}
+# Each release of Common Voice has another test split, and so another board.
+REAL_SPEECH = {*KNOWN, *grid.BOARDS, "commonvoice", "commonvoice-zh-200", "librispeech"}
 ALL_USABLE = ("demo", "grid-s1")  # by every metric
 
 
 def listing(result: Result) -> str:
     """A hash of the ids, their sentences and their resampling units, whatever the task."""
-    rows = result.rows
-    return digest([(r["id"], sentence_key(result.references[r["id"]]), r["unit"]) for r in rows])
+    hashes = result.reference_hashes
+    return digest([(row["id"], hashes[row["id"]], row["unit"]) for row in result.rows])
 
 
 def official_faults(result: Result) -> Iterator[str]:
     record, name = result.record, result.record.dataset
     if name in ALL_USABLE and any(score.left_out for score in record.metrics.values()):
         yield f"it leaves items out, though every reference of {name} can be scored"
-    if name not in {*KNOWN, *grid.BOARDS}:
+    if name not in REAL_SPEECH:
         return
     origin = "simulated" if TASKS[record.task].sees == "vibration" else "recorded"
     if record.origin != origin or record.synthetic:

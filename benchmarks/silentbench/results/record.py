@@ -9,7 +9,7 @@ from silentbench.storage import digest
 from silentbench.tasks.catalogue import TASKS
 from silentbench.validation import Checked
 
-FORMAT = 1
+FORMAT = 2  # In format 1, every submission held its references' text.
 DEMO_WARNING = "Demo scores show that a system works, not how good it is."
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from silentbench.datasets.splits import sentence_key
 from silentbench.metrics.catalogue import METRICS
 from silentbench.results.record import Record, Score
 
@@ -28,16 +29,21 @@ class Result:
     record: Record
     rows: list[Row]  # each item's scores, in the order of the ids
     predictions: dict[str, str]  # raw text, or what the judge heard; a failed item has none
-    references: dict[str, str]
+    references: dict[str, str]  # empty for a submission that withholds them
     sounds: dict[str, Path] = field(default_factory=dict)  # raw speech; a submission has none
     exhibits: list[Exhibit] = field(default_factory=list)
     floors: list[Result] = field(default_factory=list)  # and the ceiling
     folder: Path | None = None
     was_scored_again: bool = False  # by `verify`, as it now stands
+    withheld: dict[str, str] = field(default_factory=dict)  # the hashes of such references
 
     @property
     def metrics(self) -> dict[str, Score]:
         return self.record.metrics
+
+    @property
+    def reference_hashes(self) -> dict[str, str]:
+        return self.withheld or {id: sentence_key(text) for id, text in self.references.items()}
 
     def terms(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
         return terms(self.rows, metric)

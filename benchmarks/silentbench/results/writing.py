@@ -16,7 +16,12 @@ from silentbench.results.result import Result, Row
 from silentbench.storage import safe_name, write_text
 
 STAGING = ".unfinished"  # While it is there, the result's files beside it are ours.
-TIMINGS = {"real_time_factor", "date", "key"}
+INCIDENTALS = {
+    "real_time_factor",
+    "date",
+    "key",
+    "format",
+}  # Two copies of a run may differ in them.
 
 
 def write_result(result: Result, folder: Path, card: str | None = None) -> Result:
@@ -70,15 +75,16 @@ def _move(files: list[Path], folder: Path) -> None:
 
 
 def _repeats(one: Result, other: Result, but_for_card: bool) -> bool:
-    ignored = TIMINGS | {"card"} if but_for_card else TIMINGS
+    ignored = INCIDENTALS | {"card"} if but_for_card else INCIDENTALS
     ours, theirs = (result.record.model_dump_json(exclude=ignored) for result in (one, other))
     return (ours, one.rows, one.predictions) == (theirs, other.rows, other.predictions)
 
 
 def _fill(folder: Path, result: Result, card: str | None) -> None:
     write_text(folder / RECORD, result.to_json() + "\n")
-    texts = (result.predictions, result.references)
-    tables = [result.rows, *([{"id": id, "text": t[id]} for id in sorted(t)] for t in texts)]
+    references = ("hash", result.withheld) if result.withheld else ("text", result.references)
+    texts = ("text", result.predictions), references
+    tables = [result.rows, *([{"id": id, key: t[id]} for id in sorted(t)] for key, t in texts)]
     for name, rows in zip(names.LINES, tables, strict=True):
         if card is None:
             (folder / name).write_bytes(_lines(rows))

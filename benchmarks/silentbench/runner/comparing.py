@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +65,7 @@ def compare(first: str | Path | Result, second: str | Path | Result) -> Comparis
     """A paired test between two results on the same items, and each one's errors."""
     a, b = (side if isinstance(side, Result) else read_result(side) for side in (first, second))
     _check_comparable(a.record, b.record)
+    a, b = (replace(side, references=a.references or b.references) for side in (a, b))
     # One result may know the speakers where the other does not.
     coarser = min(a, b, key=lambda result: result.record.resampled.count)
     units = np.array([row["unit"] for row in coarser.rows])
@@ -78,7 +79,8 @@ def compare(first: str | Path | Result, second: str | Path | Result) -> Comparis
 
 
 def align_items(result: Result, rows: Iterable[Row]) -> list[AlignedItem]:
-    task = find_task(result.record.task)
+    """None, where the references are withheld."""
+    task, rows = find_task(result.record.task), rows if result.references else []
 
     def pairs(id: str) -> list[tuple[str, str]]:
         return align(task.units(result.references[id]), task.units(result.predictions.get(id, "")))

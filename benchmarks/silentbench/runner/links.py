@@ -11,7 +11,12 @@ from silentbench.datasets.splits import sentence_key
 from silentbench.errors import BenchError
 from silentbench.results.provenance import without_paths
 from silentbench.results.scoring import describe_card
-from silentbench.runner.training import check_settings_fit, configure_from, find_or_train
+from silentbench.runner.training import (
+    check_settings_fit,
+    configure_from,
+    find_or_train,
+    general_weights,
+)
 from silentbench.storage import digest, identity
 from silentbench.systems import chains, checkpoints, python_system
 from silentbench.systems.cards import Card
@@ -28,6 +33,7 @@ class Link:
     config: Config
     task: Task
     weights: Path | None
+    overrides: Sequence[str] = ()
     trained: Any = None  # a system without load(), which keeps what it learnt in memory
 
     def __getstate__(self) -> dict[str, Any]:
@@ -40,6 +46,9 @@ class Link:
         if self.weights:
             check_settings_fit(self.card, self.config, self.weights)
             return self
+        if weights := general_weights(self.card, self.task, dataset.name == "demo", self.overrides):
+            config = configure_from(self.card, weights, self.overrides)
+            return replace(self, config=config, weights=weights)
         weights, trained = find_or_train(self.card, self.config, self.task, dataset)
         return replace(self, weights=weights, trained=trained)
 
@@ -156,7 +165,7 @@ def line_up(
     for card, own in zip(cards, chains.route(cards, overrides), strict=True):
         weights = checkpoints.find_checkpoint(card, checkpoint) if card is owner else None
         step = task.step("speech" if links else task.sees, card.produces)
-        links.append(Link(card, configure_from(card, weights, own), step, weights))
+        links.append(Link(card, configure_from(card, weights, own), step, weights, own))
     return Lineup(links)
 
 

@@ -9,8 +9,9 @@ import yaml
 from silentbench.errors import BenchError, check_is_folder
 from silentbench.progress import notify
 from silentbench.results.folder import RECORD, read_result, stamp
+from silentbench.results.record import FORMAT
 from silentbench.results.result import Result
-from silentbench.results.writing import TIMINGS, write_result
+from silentbench.results.writing import INCIDENTALS, write_result
 from silentbench.runner.verifying import SUBMISSIONS, faults_of
 from silentbench.storage import digest, safe_name
 from silentbench.systems.cards import Card
@@ -23,10 +24,12 @@ def submit(
     *,
     licence: str | None = None,
     training_data: str | None = None,
+    with_references: bool = False,
 ) -> Path:
     """Check a result, write it below `out` as the files of a pull request, and return their folder.
 
-    `licence` and `training_data` fill in what the system's card does not say.
+    `licence` and `training_data` fill in what the system's card does not say. The references
+    are kept as hashes, unless `with_references` says that you may publish their text.
     """
     result = result if isinstance(result, Result) else read_result(result)
     record, task = result.record, TASKS[result.record.task]
@@ -43,19 +46,27 @@ def submit(
             cure = " Score the whole test set again, without --splits or --limit."
         raise BenchError(f"{name} cannot be submitted: {'; '.join(faults)}.{cure}")
 
+    if with_references and result.withheld:
+        raise BenchError(f"{name} holds no references. Submit the result that it came from.")
+
+    def publishable(each: Result) -> Result:
+        each = replace(each, record=each.record.model_copy(update={"format": FORMAT}))
+        if with_references:
+            return each
+        return replace(each, references={}, withheld=each.reference_hashes)
+
     check_is_folder(Path(out))
     board = Path(out) / record.task / safe_name(record.dataset)
     folder = board / _folder_name(result)
     settings = {"settings": record.settings} if record.settings and "command" not in about else {}
-    write_result(result, folder, _yaml(about | settings))
-    if not record.is_speech:  # A maintainer scores speech again, with `verify`.
+    written = write_result(publishable(result), folder, _yaml(about | settings))
+    if not (record.is_speech or written.withheld):  # The rest need the corpus, and `verify`.
         stamp(folder)
     for floor in result.floors:
         place = board / f"floors-{record.board_key[:8]}" / safe_name(floor.record.system)
         if not (place / RECORD).exists():
-            write_result(
-                floor, place, _yaml({"name": floor.record.system, **(floor.record.card or {})})
-            )
+            card = {"name": floor.record.system, **(floor.record.card or {})}
+            write_result(publishable(floor), place, _yaml(card))
     if record.is_speech and not result.floors:
         notify("It has no floors for its board. `bench score --floors` adds them.")
     return folder
@@ -64,7 +75,7 @@ def submit(
 def _folder_name(result: Result) -> str:
     """From its content, so that a submission never replaces another."""
     record = result.record
-    what = record.model_dump(exclude={*TIMINGS, "card"}), result.rows, result.predictions
+    what = record.model_dump(exclude={*INCIDENTALS, "card"}), result.rows, result.predictions
     name = safe_name("-".join(filter(None, [record.system, record.recipe])))
     return f"{name}-{digest(what)[:8]}"
 

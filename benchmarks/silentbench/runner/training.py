@@ -12,7 +12,7 @@ from silentbench.datasets.catalogue import Data
 from silentbench.datasets.identity import items_key
 from silentbench.datasets.items import Dataset
 from silentbench.datasets.splits import sentence_key
-from silentbench.errors import BenchError
+from silentbench.errors import BenchError, existing
 from silentbench.progress import is_assistant, notify
 from silentbench.results.provenance import without_paths
 from silentbench.storage import (
@@ -28,13 +28,14 @@ from silentbench.systems import checkpoints, python_system
 from silentbench.systems.cards import Card, find_card
 from silentbench.systems.checkpoints import Training
 from silentbench.systems.code_version import code_version
-from silentbench.systems.config import Config, configure, flattened
+from silentbench.systems.config import Config, configure, flattened, named
 from silentbench.tasks.catalogue import PROTOCOL_VERSION, Task, find_task
 from silentbench.tasks.inputs import Example
 from silentbench.tasks.selection import Selection, select
 from silentbench.vibration.settings import Condition
 
 HEARD = ("train", "dev")
+CORPORA_WITH_SPLITS = ("aishell1", "commonvoice", "librispeech")  # Their test items stay so.
 
 
 def train(
@@ -98,18 +99,32 @@ def check_settings_fit(card: Card, config: Config, checkpoint: Path) -> None:
             notify(difference)  # The card does not say whether that matters.
 
 
+def general_weights(card: Card, task: Task, is_demo: bool, overrides: Sequence[str]) -> Path | None:
+    """The card's weights for any speech of the task's language, unless the overrides ask for
+    something that these are not. The demo gets them only by their recipe's name."""
+    if not (name := card.general_weights.get(task.language)):
+        return None
+    folder = existing(card.folder / name)
+    theirs = configure_from(card, folder, [])
+    recipe = named("recipe", overrides, card.recipes)
+    if recipe != theirs.recipe and (recipe or is_demo):
+        return None
+    try:
+        wanted = configure_from(card, folder, overrides)
+    except BenchError:  # They name a setting of another recipe.
+        return None
+    return folder if wanted.training_settings(card) == theirs.training_settings(card) else None
+
+
 def find_or_train(
     card: Card, config: Config, task: Task, dataset: Dataset, speech: str | Path | None = None
 ) -> tuple[Path | None, Any]:
     """Shipped or cached weights, trained first if there are none. A system that cannot load
-    weights trains each time, and comes back with them.
-
-    Such training uses the default condition, so that a sweep of the camera tests one model.
-    """
+    weights trains each time, and comes back with them."""
     kind = python_system.system_class(card)
     if not hasattr(kind, "train"):
         return None, None
-    job = Job(card, config.model_copy(update={"condition": Condition()}), task, dataset, speech)
+    job = Job(card, config.for_training(), task, dataset, speech)
     folder = (not speech and job.shipped()) or job.cache_folder
     can_load = hasattr(kind, "load")
     if can_load and Training.read(folder) and checkpoints.is_tidy(folder):
@@ -247,7 +262,7 @@ class Job:
         assert self.speech
         corpus = speech_data(self.speech).load(self.task.demo)
         items = corpus.items
-        if all(item.split == "test" for item in items):
+        if corpus.name not in CORPORA_WITH_SPLITS and all(i.split == "test" for i in items):
             items = [replace(item, split="train") for item in items]
         held_out = [*self.dataset.split("dev"), *self.dataset.split("test")]
         secret = {sentence_key(item.text) for item in held_out if item.text}

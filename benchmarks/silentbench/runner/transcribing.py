@@ -11,6 +11,7 @@ from silentbench.media.formats import open_video
 from silentbench.media.view import View
 from silentbench.runner.links import Lineup, line_up
 from silentbench.runner.predicting import predict_all
+from silentbench.runner.training import general_weights
 from silentbench.storage import cache_folder, digest, exclusive, write_over
 from silentbench.subtitles import listening
 from silentbench.subtitles.activity import find_speech, with_pauses
@@ -40,7 +41,7 @@ def transcribe(
     """Find where somebody speaks in a recording of any length, and let a system read each stretch.
 
     `out` ends in .srt, .vtt or .txt. Times count from the start of the file. `language` is "zh"
-    or "en"; by default, that of the checkpoint, else English.
+    or "en"; by default, that of the weights, else English.
     """
     if out and Path(out).suffix.lower() not in SUFFIXES:
         raise BenchError(f"{out} must end in one of {', '.join(SUFFIXES)}.")
@@ -104,7 +105,8 @@ def _task(
     folders = [checkpoints.demo_weights(c) for c in cards] if checkpoint == "demo" else [checkpoint]
     trainings = [checkpoints.Training.read(Path(folder)) for folder in folders if folder]
     trained = [TASKS[training.task].language for training in trainings if training]
-    spoken = language or next(iter(trained), "en")
+    shipped = [spoken for card in cards for spoken in card.general_weights if not checkpoint]
+    spoken = language or next(iter([*trained, *shipped]), "en")
     return TASKS["asr-cer" if spoken == "zh" else "asr-wer"].step(sees, "text")
 
 
@@ -112,7 +114,8 @@ def _loaded(lineup: Lineup) -> Lineup:
     """There is nothing here to train on."""
     for link in lineup.links:
         card = link.card
-        if card.python and not link.weights and hasattr(python_system.system_class(card), "train"):
+        has_weights = link.weights or general_weights(card, link.task, False, link.overrides)
+        if card.python and not has_weights and hasattr(python_system.system_class(card), "train"):
             cure = "--checkpoint DIR from `bench train`" + ", or --checkpoint demo" * bool(
                 card.demo_weights
             )

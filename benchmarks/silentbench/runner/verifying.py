@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from silentbench.datasets.catalogue import Data
@@ -41,9 +41,10 @@ def verify(
 ) -> list[Verdict]:
     """Check each result at or below these folders; by default, those in `leaderboard/results`.
 
-    With `data` or `references`, their items must be that test set. Speech is checked against
-    the folder `predictions`, or the result's own, and scored again if the true sound is at hand.
-    A result that was scored again gets a `verified.json`, which the leaderboard shows.
+    With `data` or `references`, their items must be that test set, and a submission that holds
+    only its references' hashes is scored again. Speech is checked against the folder
+    `predictions`, or the result's own, and scored again if the true sound is at hand. A result
+    that was scored again gets a `verified.json`, which the leaderboard shows.
     """
     folders = []
     for given in [results] if isinstance(results, str | Path) else results:
@@ -51,8 +52,8 @@ def verify(
         if not (found := find_results(path.parent if path.name == RECORD else path)):
             raise BenchError(f"{path} holds no {RECORD}. Give a result's or a submission's folder.")
         folders += found
-    verdicts = []
-    for folder in track(folders or find_results(SUBMISSIONS), "Verifying"):
+    verdicts, data = [], None if data == Data() else data
+    for folder in track(folders or _submissions(data), "Verifying"):
         try:
             with decoding(folder):
                 verdict = _verdict(folder, data, references, predictions)
@@ -63,6 +64,21 @@ def verify(
                 stamp(folder)
         verdicts.append(verdict)
     return verdicts
+
+
+def _submissions(data: Data | None) -> list[Path]:
+    """With a corpus, only those on its boards."""
+    if data is None:
+        return find_results(SUBMISSIONS)
+    boards = [path for path in sorted(SUBMISSIONS.glob("*/*/")) if _is_of(path.name, data)]
+    if not (found := [folder for board in boards for folder in find_results(board)]):
+        raise BenchError(f"{SUBMISSIONS} holds no results on {data.name}. Name their folder.")
+    return found
+
+
+def _is_of(dataset: str, data: Data) -> bool:
+    """A corpus that only its layout names also stands for the boards that are drawn from it."""
+    return dataset == data.name or (not data.dataset and dataset.startswith(f"{data.name}-"))
 
 
 def _card(result: Result, folder: Path) -> Card | None:
@@ -84,13 +100,16 @@ def _verdict(
     folder: Path, data: Data | None, references: str | Path | None, predictions: str | Path | None
 ) -> Verdict:
     result, test = read_result(folder), None
-    if references or data not in (None, Data()) or result.record.dataset == "demo":
+    if data and _is_of(result.record.dataset, data):
+        data = replace(data, dataset=result.record.dataset)
+    if references or data or result.record.dataset == "demo":
         test = find_test(find_task(result.record.task), data, references)
+        result = _with_references(result, test)
     if predictions and not result.record.is_speech:
         raise BenchError("--predictions is for speech; this result holds its own texts")
     faults = faults_of(result, _card(result, folder), test)
     if faults or not result.record.is_speech:
-        return Verdict(folder, faults, not faults)
+        return Verdict(folder, faults, not (faults or result.withheld))
 
     sounds = result.sounds
     if predictions and result.record.role == "system":
@@ -104,12 +123,23 @@ def _verdict(
     return Verdict(folder, faults, bool(test) and not faults)
 
 
+def _with_references(result: Result, test: Selection) -> Result:
+    """Another test set is left for `_test_faults` to name."""
+    if not result.withheld or result.record.fingerprint != test.fingerprint:
+        return result
+    texts = {item.id: item.text or "" for item in sorted(test.items, key=lambda item: item.id)}
+    whole = replace(result, references=texts, withheld={})
+    if whole.reference_hashes != result.withheld:
+        raise BenchError(f"its references' hashes are not those of {test.dataset.name}")
+    return whole
+
+
 def _named(result: Result, folder: Path, test: Selection | None) -> dict[str, Path]:
     """By the items' own ids, also where the files have exported ones."""
     found = find_sounds(folder)
     if test:
         return by_item(folder, found, test)
-    exported = {digest(result.record.fingerprint, id): id for id in result.references}
+    exported = {digest(result.record.fingerprint, id): id for id in result.reference_hashes}
     return {exported.get(id, id): sound for id, sound in found.items()}
 
 

@@ -4,7 +4,7 @@ import re
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -38,6 +38,7 @@ class Card(Checked):
     batch: PositiveInt = 8
     demo_weights: str | None = None  # a checkpoint folder, relative to the card
     weights: list[str] = []  # more such folders, each taken for the data that it was trained on
+    general_weights: dict[Literal["zh", "en"], str] = {}  # and those for all other data
     description: str = ""
     paper: str | None = None
     licence: str | None = None

@@ -4,10 +4,10 @@ import copy
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
@@ -19,13 +19,14 @@ from silentbench.errors import BenchError, unknown_name
 from silentbench.storage import identity
 from silentbench.systems.cards import Card, Timeout
 from silentbench.validation import Checked
-from silentbench.vibration.settings import Condition
+from silentbench.vibration.settings import CONDITIONS, Condition
 
 
 class Config(Checked):
     recipe: str | None
     system: dict[str, Any]
     condition: Condition
+    condition_name: str  # of the one that the other overrides change
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     device: str
     timeout: Timeout | None
@@ -33,6 +34,11 @@ class Config(Checked):
     def training_settings(self, card: Card) -> dict[str, Any]:
         """The system's settings on which its weights depend."""
         return {k: v for k, v in self.system.items() if k not in (card.inference_settings or ())}
+
+    def for_training(self) -> Self:
+        """For a training that `run` starts: in the named condition as it stands, so that a sweep
+        of the camera tests one model."""
+        return self.model_copy(update={"condition": CONDITIONS[self.condition_name]})
 
     def files(self, card: Card | None = None) -> list[str]:
         """Changes with the files that the settings name; with a card, those of its training."""
@@ -52,23 +58,25 @@ def configure(
 ) -> Config:
     """`recipe` and `trained_with` are a checkpoint's. Its settings replace the card's."""
     recipes = card.recipes if card else {}
-    asked = [
-        str(override.value())
-        for override in _single(overrides)
-        if override.key_or_group == "recipe"
-    ]
-    if asked and asked[-1] not in recipes:
-        raise unknown_name("recipe", asked[-1], recipes)
-    chosen = asked[-1] if asked else recipe or next(iter(recipes), None)
+    chosen = named("recipe", overrides, recipes) or recipe or next(iter(recipes), None)
     system = _merged(card.settings, recipes.get(chosen or "", {})) if card else {}
     if trained_with and chosen == recipe:
         system = _merged(system, trained_with)
     tree: dict[str, Any] = {"recipe": chosen, "system": system, "seed": 0, "device": "auto"}
     tree["timeout"] = card.timeout if card else None
-    tree = overridden(tree | Condition().model_dump(), overrides)
+    name = tree["condition"] = named("condition", overrides, CONDITIONS) or "default"
+    tree = overridden(tree | CONDITIONS[name].model_dump(), overrides)
     groups = {name: tree.pop(name, {}) for name in Condition.model_fields}
     condition = Condition.parse(groups, "Bad override")
-    return Config.parse(tree | {"condition": condition}, "Bad override")
+    return Config.parse(tree | {"condition": condition, "condition_name": name}, "Bad override")
+
+
+def named(key: str, overrides: Sequence[str], known: Collection[str]) -> str | None:
+    """The last value that the overrides give to `recipe` or `condition`."""
+    asked = [str(each.value()) for each in _single(overrides) if each.key_or_group == key]
+    if asked and asked[-1] not in known:
+        raise unknown_name(key, asked[-1], known)
+    return asked[-1] if asked else None
 
 
 def overridden(tree: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
@@ -99,6 +107,19 @@ def flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield from flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def condition_changes(simulation: dict[str, Any]) -> dict[str, Any]:
+    """The fewest overrides that would set the simulator so."""
+
+    def changes(name: str) -> dict[str, Any]:
+        usual = dict(flattened(CONDITIONS[name].model_dump()))
+        found = {
+            key: value for key, value in flattened(simulation) if usual.get(key, value) != value
+        }
+        return found if name == "default" else {"condition": name} | found
+
+    return min(map(changes, CONDITIONS), key=len)
 
 
 def _single(overrides: Sequence[str]) -> list[Override]:

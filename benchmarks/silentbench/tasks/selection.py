@@ -176,8 +176,8 @@ def select(
         )
     if condition != Condition() and (task.sees != "vibration" or True in kinds):
         raise BenchError(
-            "object.*, room.* and camera.* set the simulator, which runs only for a vibration "
-            "task on a dataset of speech. For recorded video, use --fps and --roi."
+            "condition, object.*, room.* and camera.* set the simulator, which runs only for a "
+            "vibration task on a dataset of speech. For recorded video, use --fps and --roi."
         )
     is_limited = limit is not None and limit < len(items)
     return Selection(task, dataset, split, items[:limit], condition, seed, is_limited)

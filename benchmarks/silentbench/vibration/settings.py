@@ -67,3 +67,14 @@ class Condition(Checked):
                 f"to {MAX_SIMULATED_PIXELS}. Lower object.motion or room.level"
             )
         return self
+
+
+# What `condition=NAME` stands for. docs/methods/simulator.md says how `strong` was chosen.
+CONDITIONS = {
+    "default": Condition(),
+    "strong": Condition(
+        object=Object(contrast=0.4),
+        room=Room(level=100),
+        camera=Camera(bits=12, well=100_000, light=0.4),
+    ),
+}
