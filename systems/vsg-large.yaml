@@ -47,7 +47,7 @@ recipes:
   # Whisper's own decoder stands for stage 1.
   pretrained:
     encoder: {name: openai/whisper-small}
-    shrinkage: {channels: 256, blocks: 6}
+    shrinkage: {channels: 256, blocks: 8}
     decoder: {rank: 8}
     stage1: null
     stage2:
