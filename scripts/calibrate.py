@@ -14,7 +14,7 @@ from silentbench.media.audio import read_audio
 from silentbench.vibration.pas import PixelMeter
 from silentbench.vibration.phase import first_frame
 from silentbench.vibration.settings import Camera, Condition, Room
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 
 TAKES = 16
 BANDS = [(100, 200), (200, 400), (400, 800), (800, 1100)]

@@ -14,7 +14,7 @@ from silentbench import SAMPLE_RATE
 from silentbench.media.audio import read_audio, resample
 from silentbench.vibration.flow import extract_flow
 from silentbench.vibration.settings import Camera, Condition
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 from silentbench_baselines.beamformer import beamform
 
 CAMERA = Camera(fps=20_000, width=192, height=192)

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.signal import stft
 
 from silentbench import Data
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
-from silentbench.tasks.catalogue import find_task
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
 from silentbench.tasks.selection import select
+from silentbench.tasks.task import find_task
 from silentbench.vibration.settings import Condition
 from silentbench_baselines.vsg.settings import VsgSettings
 from silentbench_baselines.vsg.upsampling import Upsampling

@@ -12,12 +12,12 @@ import soundfile
 
 import silentbench
 from silentbench.datasets.items import Dataset, Item
-from silentbench.datasets.splits import sentence_key
-from silentbench.runner.training import Job
+from silentbench.metrics.normalise import sentence_key
 from silentbench.storage import digest, read_text
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
-from silentbench.tasks.catalogue import TASKS
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
+from silentbench.systems.training import Training
+from silentbench.tasks.task import TASKS
 
 HELD_OUT_SPEAKERS = 6  # of Common Voice's dev split, on whom the settings were chosen
 LONGEST_SECONDS = 9
@@ -46,7 +46,7 @@ def main(system: str, common_voice: str, librispeech: str, out: str, *overrides:
     short = [item for item in items if soundfile.info(item.path).duration <= LONGEST_SECONDS]
     card, dataset = find_card(system), Dataset("commonvoice+librispeech", short)
     config = configure(card, ["recipe=pretrained", "condition=strong", *overrides])
-    Job(card, config, TASKS["vibration-cer"], dataset).train_into(Path(out))
+    Training(card, config, TASKS["vibration-cer"], dataset).train_into(Path(out))
 
 
 if __name__ == "__main__":

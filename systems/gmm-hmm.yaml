@@ -7,6 +7,7 @@ python: silentbench_baselines.gmm_hmm.system:GmmHmm
 batch: 64
 weights: [weights/gmm-hmm-grid-s1]
 inference_settings: [search, arpa, grammar]
+judges: [en]
 settings:
   frames_per_gaussian: 50
   noisy_copies: 0.5

@@ -8,11 +8,11 @@ from makers import tones, write, write_wav
 from PIL import Image
 
 import silentbench
+from silentbench.evaluation.score import Exhibit, summarise, text_scores
+from silentbench.results.folder import write_result
 from silentbench.results.record import Record
-from silentbench.results.result import Exhibit, Result
-from silentbench.results.scoring import edit_counts, summarise
-from silentbench.results.writing import write_result
-from silentbench.tasks.catalogue import TASKS
+from silentbench.results.result import Result
+from silentbench.tasks.task import TASKS
 
 RESULTS = Path("leaderboard/results")
 SENTENCE = "今天天气很好请开门吧"
@@ -40,7 +40,7 @@ def spoken(system, stoi):
     base = scored("text", [0] * len(texts), "scratch")
 
     def result(name, stoi, role):
-        edits = edit_counts(TASKS["lip-speech"], "bin blue", "bin red")
+        edits = text_scores(TASKS["lip-speech"], "bin blue", "bin red")
         rows = [{"id": id, "unit": id, "failure": None, **edits, "stoi": stoi} for id in texts]
         del rows[-1]["stoi"]
         about = {"task": "lip-speech", "system": name, "role": role, "judge": judge}

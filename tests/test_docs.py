@@ -4,7 +4,7 @@ from pathlib import Path
 from makers import example_system
 
 from silentbench.report.variants import plain
-from silentbench.systems.config import flattened
+from silentbench.settings import flattened
 from silentbench.vibration.settings import Condition
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -14,8 +14,8 @@ from makers import tones, write_wav
 from silentbench import BenchError, Data, View, open_video
 from silentbench.datasets.transcripts import read_transcripts
 from silentbench.media.audio import read_audio
-from silentbench.systems.cards import find_card, read_card
-from silentbench.systems.config import configure
+from silentbench.systems.card import find_card, read_card
+from silentbench.systems.overrides import configure
 from silentbench_baselines.gmm_hmm.arpa import read_arpa
 from silentbench_baselines.gmm_hmm.grammar import read_grammar
 from silentbench_baselines.gmm_hmm.lexicon import pronounce

@@ -15,9 +15,9 @@ from makers import aishell_tree, tar_bytes, tones, write, write_wav
 
 from silentbench import BenchError, Data, View, extract_pas, limits, open_video, score
 from silentbench.media.audio import read_audio
-from silentbench.subtitles import listening
-from silentbench.systems.cards import read_card
-from silentbench.systems.config import configure
+from silentbench.systems.card import read_card
+from silentbench.systems.overrides import configure
+from silentbench.tasks import sources
 
 HEAD = "name: x\naccepts: speech\nproduces: text\nsettings:\n"
 
@@ -145,10 +145,10 @@ def test_a_card_may_use_aliases():
 @pytest.mark.parametrize("seconds", [20, 20.3, 20.7, 27])
 def test_speech_is_sought_in_a_sound_that_is_too_long_for_one_item(seconds, monkeypatch):
     sound = write_wav("a.wav", np.resize(tones("甲乙丙"), round(16_000 * seconds)))
-    whole = listening.heard_powers(sound, View())[0]
+    whole = sources.SoundFile(sound, View()).powers()[0]
     monkeypatch.setattr(limits, "SOUND", limits.SOUND._replace(most=12))
-    monkeypatch.setattr(listening, "READ_SECONDS", 10)
-    np.testing.assert_allclose(listening.heard_powers(sound, View())[0], whole)
+    monkeypatch.setattr(sources, "READ_SECONDS", 10)
+    np.testing.assert_allclose(sources.SoundFile(sound, View()).powers()[0], whole)
 
 
 def test_the_docs_state_every_limit():

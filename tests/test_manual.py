@@ -27,12 +27,12 @@ from makers import (
 )
 
 from silentbench import View, run, train
-from silentbench.datasets import catalogue, grid
-from silentbench.systems import cards
+from silentbench.datasets import demo, grid
+from silentbench.systems import card as cards
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-# They need a server, which tests/runner/test_get.py and tests/cluster set up for them.
+# They need a server, which tests/commands/test_get.py and tests/cluster set up for them.
 ONLY_PARSED = re.compile("data get|--scheduler")
 STAND_INS = """
 import numpy as np
@@ -73,14 +73,14 @@ def stand_ins(monkeypatch, tmp_path_factory):
         card["python"] = f"stand_ins:{card['produces'].title()}"
         paths[name] = write(folder / path.name, yaml.safe_dump(card, sort_keys=False))
     monkeypatch.setattr(cards, "installed_cards", lambda: paths)
-    whole = catalogue.load_demo
+    whole = demo.load_demo
 
     def first_of_each_split(name):
-        demo, view = whole(name), View(end=0.05 if name == "mandarin" else 1)
-        items = [replace(demo.split(split)[0], view=view) for split in ("train", "dev", "test")]
-        return replace(demo, items=items)
+        every, view = whole(name), View(end=0.05 if name == "mandarin" else 1)
+        items = [replace(every.split(split)[0], view=view) for split in ("train", "dev", "test")]
+        return replace(every, items=items)
 
-    monkeypatch.setattr(catalogue, "load_demo", first_of_each_split)
+    monkeypatch.setattr(demo, "load_demo", first_of_each_split)
 
 
 def take(path):

@@ -1,5 +1,6 @@
 """Files that are whole or absent, and the cache."""
 
+import filecmp
 import hashlib
 import itertools
 import json
@@ -15,7 +16,7 @@ from platformdirs import user_cache_path
 lazy from filelock import FileLock, Timeout
 
 from silentbench import limits
-from silentbench.errors import BenchError, existing
+from silentbench.errors import BenchError, check_is_folder, existing
 from silentbench.progress import notify
 
 CACHE_VARIABLE = "SILENTBENCH_CACHE"
@@ -51,17 +52,48 @@ def atomic(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def write_over(path: Path) -> Iterator[Path]:
-    """As `atomic`, for a file that a user names. If we did not write the one that is there, or it
-    was edited since, that one moves aside."""
-    receipt = cache_folder("written") / digest(path.resolve())
+    """As `atomic`, for a file that a user names. One that is in the way moves aside, unless it is
+    ours or holds the same."""
     with atomic(path) as scratch:
         yield scratch
-        is_ours = receipt.exists() and receipt.read_text() == identity(path)
-        if path.is_file() and not is_ours and path.read_bytes() not in (b"", scratch.read_bytes()):
-            places = (path.with_name(f"{path.name}.earlier-{n}") for n in itertools.count(1))
-            place = path.rename(next(place for place in places if not place.exists()))
+        is_theirs = path.is_file() and path.stat().st_size and not is_ours(path)
+        if is_theirs and not filecmp.cmp(path, scratch, shallow=False):
+            place = path.rename(first_free(path.parent, f"{path.name}.earlier-"))
             notify(f"{path} held something else, which is now in {place}.")
-    receipt.write_text(identity(path))
+    _receipt(path).write_text(identity(path))
+
+
+def is_ours(path: Path) -> bool:
+    """Whether `write_over` wrote it, and nobody has changed it since."""
+    return _receipt(path).exists() and _receipt(path).read_text() == identity(path)
+
+
+def _receipt(path: Path) -> Path:
+    return cache_folder("written") / digest(path.resolve())
+
+
+def first_free(folder: Path, stem: str = "") -> Path:
+    places = (folder / f"{stem}{number}" for number in itertools.count(1))
+    return next(place for place in places if not place.exists())
+
+
+def claim(marker: Path, key: str) -> None:
+    """For a command that fills a folder: it must be new, empty, or marked for the same work."""
+    folder = marker.parent
+    check_is_folder(folder)
+    if marker.exists() and read_text(marker) != key:
+        raise other_work(folder)
+    # A launcher or a shell may have opened its log there already.
+    if not marker.exists() and any(file.suffix != ".log" for file in folder.glob("[!.]*")):
+        raise BenchError(f"{folder} holds other files. Choose a new or empty --out.")
+    write_text(marker, key)
+
+
+def other_work(folder: Path) -> BenchError:
+    return BenchError(
+        f"{folder} holds work with other settings, code or data. Choose another --out, or remove "
+        "that folder."
+    )
 
 
 def write_text(path: Path, text: str) -> None:

@@ -23,10 +23,10 @@ from tabulate import tabulate
 
 from silentbench import SAMPLE_RATE, Data
 from silentbench.cli.commands import app
+from silentbench.evaluation.predict import hardware
 from silentbench.media.audio import read_audio, write_audio
-from silentbench.results.provenance import hardware
 from silentbench.vibration.settings import Condition
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 
 SCALES = (1, 10)
 TEXTS = "--task asr-cer --references ../references.txt"

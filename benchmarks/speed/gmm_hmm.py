@@ -21,11 +21,11 @@ from tabulate import tabulate
 
 from silentbench import SAMPLE_RATE, count_edits, track
 from silentbench.datasets.grid import load_grid
+from silentbench.evaluation.predict import hardware
 from silentbench.media.audio import read_audio, write_audio
 from silentbench.metrics.statistics import paired_p
-from silentbench.results.provenance import hardware
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
 from silentbench_baselines.gmm_hmm.system import GmmHmm
 
 ALIGNMENT_RATE = 25_000  # the ticks in a second of GRID's word times

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from silentbench import Result, score, track
+from silentbench.evaluation.predict import hardware
 from silentbench.metrics import statistics
-from silentbench.results.provenance import hardware
-from silentbench.results.writing import write_result
+from silentbench.results.folder import write_result
 
 RESULTS, ITEMS, SPEAKERS = 500, 7_176, 20
 ERROR_RATES = (0.02, 0.05, 0.2, 0.6)

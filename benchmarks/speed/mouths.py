@@ -14,10 +14,10 @@ import numpy as np
 from tabulate import tabulate
 
 from silentbench import MouthSettings, crop_mouths, open_footage
+from silentbench.evaluation.predict import hardware
 from silentbench.lips.landmarks import EYE_CORNERS, model_path
-from silentbench.lips.window import window
-from silentbench.media.formats import CONTAINER_SUFFIXES
-from silentbench.results.provenance import hardware
+from silentbench.lips.tracking import window
+from silentbench.media.container import CONTAINER_SUFFIXES
 
 CLIPS = 24
 SWAY = (70, 25)  # pixels each way, across and down, once in 75 frames

@@ -16,9 +16,9 @@ from pyrtools.pyramids import SteerablePyramidFreq
 from tabulate import tabulate
 
 from silentbench import Video, extract_pas, open_video
-from silentbench.results.provenance import hardware
+from silentbench.evaluation.predict import hardware
 from silentbench.vibration.settings import Camera, Condition
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 
 FPS, FRAMES, SIDE = 16_000, 32_000, 128
 PEER_FRAMES = 2048  # A peer has no set-up to spread, so a part of the video gives its rate.

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from silentbench import SAMPLE_RATE, Data, read_result
+from silentbench.evaluation.predict import hardware
 from silentbench.media.audio import read_audio, write_audio
-from silentbench.results.provenance import hardware
 
 CLIPS, SECONDS, REPEATS = 200, 3, 3
 NAMES = ("stoi", "estoi", "pesq_nb", "pesq_wb")
@@ -33,7 +33,7 @@ print(json.dumps(rows))
 
 def write_clips(folder: Path, data: Data) -> None:
     rng = np.random.default_rng(0)
-    for number, item in enumerate(data.load("english").items[:CLIPS]):
+    for number, item in enumerate(data.load("demo-english").items[:CLIPS]):
         speech = np.resize(read_audio(item.path), SECONDS * SAMPLE_RATE) / 2
         noise = rng.standard_normal(len(speech)) * speech.std() * rng.uniform(0.05, 1)
         write_audio(folder / "references" / f"{number:03}.wav", speech)

@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 from silentbench import Data, track
-from silentbench.results.provenance import hardware
-from silentbench.runner.links import line_up
-from silentbench.systems.checkpoints import Training
-from silentbench.tasks.catalogue import find_task
+from silentbench.evaluation.predict import hardware
+from silentbench.systems.chain import find_chain
+from silentbench.systems.checkpoint import Checkpoint
 from silentbench.tasks.selection import select_test
+from silentbench.tasks.task import find_task
 from silentbench.vibration.settings import Condition
 
 VIDEOS = 25
@@ -20,12 +20,12 @@ VIDEOS = 25
 
 def main() -> None:
     plus, large, dataset, path, *splits = sys.argv[1:]
-    training = Training.read(Path(plus))
+    training = Checkpoint.read(Path(plus))
     assert training, f"{plus} is not a checkpoint."
     task, data = find_task(training.task), Data(dataset, path, splits[0] if splits else None)
     test = select_test(task, data.load(), "test", Condition(), 0, VIDEOS + 1)
     checkpoints = {"vsg-plus": plus, "vsg-large": large}
-    systems = {name: line_up(name, task, c, []).instance for name, c in checkpoints.items()}
+    systems = {name: find_chain(name, task, c, []) for name, c in checkpoints.items()}
     spent: dict[str, list[float]] = {name: [] for name in systems}
     for item in track(test.items, "Reading"):
         for name, system in systems.items():

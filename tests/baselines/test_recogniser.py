@@ -6,7 +6,7 @@ from makers import write, write_wav
 
 from silentbench import BenchError, Data, Input, run
 from silentbench.media.audio import read_audio
-from silentbench.tasks.sources import Sound
+from silentbench.tasks.sources import Samples
 from silentbench_baselines import recogniser
 
 
@@ -45,7 +45,7 @@ def test_a_loop_is_read_again_without_its_repeats_and_other_text_is_left_alone(h
     def loop(_module, _inputs, logits):
         logits[..., looped] += 1000
 
-    silence = [Input("a", "speech", Sound(np.zeros(16_000, "f4")))]
+    silence = [Input("a", "speech", Samples(np.zeros(16_000, "f4")))]
     plain = system.predict(silence)
     with system.pipeline.model.proj_out.register_forward_hook(loop):
         assert "go " * 5 not in system.predict(silence)[0]

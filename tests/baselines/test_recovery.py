@@ -6,10 +6,10 @@ from scipy.signal import welch
 from silentbench import Data, View, open_video, run
 from silentbench.media.audio import resample
 from silentbench.metrics.intelligibility import stoi_and_estoi
-from silentbench.metrics.waveform import distances
+from silentbench.metrics.sound import distances
 from silentbench.vibration.flow import extract_flow
 from silentbench.vibration.settings import Camera, Condition
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 from silentbench_baselines.beamformer import beamform
 from silentbench_baselines.visual_mic import subtract_noise
 

@@ -6,10 +6,10 @@ import torch
 from makers import RATE, babble, tone_corpus, tones
 
 from silentbench import BenchError, Data, run, train
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
 from silentbench.tasks.inputs import Example, Input
-from silentbench.tasks.sources import Simulation, Sound
+from silentbench.tasks.sources import Samples, Simulation
 from silentbench.vibration.settings import Condition
 from silentbench_baselines.vsg.settings import VsgSettings
 from silentbench_baselines.vsg.upsampler import sinc_interpolation
@@ -26,7 +26,7 @@ def settings(method, *overrides):
 
 def filmed(speech, seed=0, fps=RATE, **condition):
     camera = {"width": 24, "height": 24, "fps": fps}
-    return Simulation(Sound(speech), Condition(camera=camera, **condition), str(seed))
+    return Simulation(Samples(speech), Condition(camera=camera, **condition), str(seed))
 
 
 def example(seed, fps=RATE):

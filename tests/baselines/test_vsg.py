@@ -9,8 +9,8 @@ from safetensors.torch import load_file
 from transformers import HubertConfig, HubertModel
 
 from silentbench import BenchError, Data, run, simulate_data, train
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
 from silentbench_baselines.vsg.encoders import Hubert, load_encoder
 from silentbench_baselines.vsg.model import VsgTransformer
 from silentbench_baselines.vsg.settings import VsgSettings

@@ -9,8 +9,8 @@ import torch
 from makers import tone_corpus, tones, write, write_wav
 
 from silentbench import BenchError, Data, run, train
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
 from silentbench_baselines.gmm_hmm.ngram import kneser_ney
 from silentbench_baselines.vsg.ctc import spell
 from silentbench_baselines.vsg.encoders import Encoder, load_encoder, pad

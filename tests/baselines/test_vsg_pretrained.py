@@ -7,8 +7,8 @@ from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneratio
 
 from silentbench import BenchError, Data, run, train
 from silentbench.media.audio import read_audio
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
 from silentbench_baselines.vsg.mel_shrinkage import MelShrinkage
 from silentbench_baselines.vsg.stages import Trainer
 from silentbench_baselines.vsg.system import Vsg

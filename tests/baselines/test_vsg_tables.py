@@ -8,7 +8,7 @@ import pytest
 from makers import tone_corpus, write
 
 from silentbench import Data, reproduce
-from silentbench.systems import cards
+from silentbench.systems import card as cards
 from silentbench.vibration import pas
 from silentbench_baselines.vsg.encoders import Encoder
 from silentbench_baselines.vsg.stages import Trainer

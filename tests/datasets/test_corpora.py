@@ -8,7 +8,7 @@ import pytest
 from makers import card, librispeech_tree, write, write_wav
 
 from silentbench import BenchError, Data, check_data, score, train
-from silentbench.datasets import sample
+from silentbench.datasets import corpus
 
 HEADER = "client_id\tpath\tsentence_id\tsentence\tup_votes\tlocale\n"
 
@@ -50,7 +50,7 @@ def test_the_folder_above_a_language_and_another_language_are_named():
 
 
 def test_a_board_spreads_short_clips_over_the_speakers_and_hides_the_rest(monkeypatch):
-    monkeypatch.setattr(sample, "CLIPS", 6)
+    monkeypatch.setattr(corpus, "BOARD_CLIPS", 6)
     test = [("talker", 0.2)] * 12 + [("b", 0.2), ("b", 0.2), ("c", 0.2), ("slow", 10.5)]
     data = Data("commonvoice-zh-200", common_voice(train=[("a", 11)], test=test))
     board = data.load()

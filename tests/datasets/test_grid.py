@@ -9,8 +9,8 @@ from silentbench import BenchError, Data
 from silentbench.datasets.demo import ARCHIVES
 from silentbench.datasets.grid import GRAMMAR, split_of
 from silentbench.media.audio import read_audio
-from silentbench.tasks.catalogue import TASKS
 from silentbench.tasks.selection import select
+from silentbench.tasks.task import TASKS
 from silentbench.vibration.settings import Condition
 
 
@@ -66,7 +66,7 @@ def test_a_vibration_task_simulates_from_a_clips_sound_and_hides_its_name():
 
 
 def test_the_english_demo_is_small_in_grids_grammar_and_leaks_no_sentence():
-    items = Data().load("english").items
+    items = Data().load("demo-english").items
     assert (ARCHIVES / "english.zip").stat().st_size < 2_000_000
     assert len({item.text for item in items}) == len(items)
     for place, words in enumerate(GRAMMAR):

@@ -5,7 +5,7 @@ import pytest
 from makers import babble, truncate, write_wav
 
 from silentbench import BenchError, View, open_footage
-from silentbench.media.footage import write_footage
+from silentbench.media.face_video import write_face_video
 
 
 def numbered(count):
@@ -68,7 +68,7 @@ def test_pixels_are_made_square(film, tmp_path):
 def test_a_written_copy_has_the_same_frames_and_rate(film, tmp_path):
     frames = np.random.default_rng(0).integers(0, 256, (5, 31, 47, 3), np.uint8)
     path = film(tmp_path / "a.mkv", frames, rate=Fraction(30_000, 1001))
-    write_footage(tmp_path / "b.mkv", open_footage(path, View(roi=(2, 3, 21, 11))))
+    write_face_video(tmp_path / "b.mkv", open_footage(path, View(roi=(2, 3, 21, 11))))
     copy = open_footage(tmp_path / "b.mkv")
     assert copy.fps == pytest.approx(29.97, abs=0.001)
     assert np.array_equal(list(copy.frames()), frames[:, 3:14, 2:23])

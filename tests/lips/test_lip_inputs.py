@@ -9,10 +9,9 @@ from PIL import Image
 from silentbench import BenchError, Data, crop_mouths, open_footage
 from silentbench.lips import landmarks
 from silentbench.lips.drawing import draw_mouth
-from silentbench.runner import speech_results
 from silentbench.tasks import inputs
-from silentbench.tasks.catalogue import find_task
 from silentbench.tasks.selection import select
+from silentbench.tasks.task import find_task
 from silentbench.vibration.settings import Condition
 
 LOOKER = """
@@ -25,7 +24,7 @@ class System:
 
 
 def first_input(data):
-    test = select(find_task("lip-speech"), data.load("lips"), "test", Condition(), 0)
+    test = select(find_task("lip-speech"), data.load("demo-lips"), "test", Condition(), 0)
     return test.input(test.items[0])
 
 
@@ -62,7 +61,6 @@ def test_a_clip_with_no_face_fails_alone_and_no_model_ends_the_run(
     faces, film, bench, tmp_path, monkeypatch
 ):
     film(faces / "wall.mkv", np.zeros((2, 64, 64, 3), np.uint8), sound=babble(1))
-    monkeypatch.setattr(speech_results, "_score_floors", lambda *_: None)  # They take seconds.
     system = card(tmp_path, LOOKER, accepts="lips", produces="speech")
     line = f"run --task lip-speech --data {faces} --system {system} --json"
     with monkeypatch.context() as patch:

@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,17 +7,18 @@ from PIL import Image
 
 from silentbench import BenchError, CannotRun, MouthSettings, crop_mouths, open_footage
 from silentbench.lips import landmarks, mouths, tracking
-from silentbench.lips.window import window
-from silentbench.media.footage import Footage
+from silentbench.lips.tracking import window
+from silentbench.media.video import Video
 
 MOUTH = np.array([133, 140])  # in the portrait, read off the picture
 
 
 def footage(frames, fps=25):
-    def read(colour):
-        return (f if colour else np.array(Image.fromarray(f).convert("L")) for f in frames)
+    def read(mode, start, stop, size):
+        return (np.array(Image.fromarray(f).convert(mode))[None] for f in frames[start:stop])
 
-    return Footage("the clip", len(frames), *frames[0].shape[:2], fps, read)
+    shape = len(frames), *frames[0].shape[:2]
+    return Video(*shape, 8, fps, partial(read, "L"), "the clip", partial(read, "RGB"))
 
 
 def placed(portrait, x, y, size=(480, 360)):

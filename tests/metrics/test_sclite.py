@@ -7,14 +7,16 @@ import pytest
 from makers import write
 
 from silentbench import score
-from silentbench.tasks.catalogue import TASKS
 
 pytestmark = pytest.mark.skipif(not shutil.which("sctk"), reason="needs NIST's sctk")
 
 
 def sclite_edits(result):
     """Each item's substitutions, deletions and insertions."""
-    units = TASKS[result.record.task].units
+
+    def units(text):
+        return result.task.ranking.split(result.task.normalise(text))
+
     for name, texts in (("r.trn", result.references), ("h.trn", result.predictions)):
         write(name, "".join(f"{' '.join(units(text))} (a-{id})\n" for id, text in texts.items()))
     command = "sctk sclite -r r.trn trn -h h.trn trn -i rm -e utf-8 -s -o pra stdout"

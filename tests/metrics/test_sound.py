@@ -7,14 +7,15 @@ from hypothesis import strategies as st
 from makers import RATE, babble
 
 from silentbench import griffin_lim, log_mel
+from silentbench.evaluation.speech import measure
 from silentbench.media.audio import read_audio
+from silentbench.metrics.fitting import Pair, fit_delay_and_gain, shifted
 from silentbench.metrics.intelligibility import stoi_and_estoi
-from silentbench.metrics.sound import Pair, measure
-from silentbench.metrics.waveform import fit_delay_and_gain, shifted
+from silentbench.tasks.task import LIP_SPEECH
 
 
 def scores(reference, prediction, is_fitted=False):
-    return measure(Pair(lambda: reference, lambda: prediction, is_fitted))
+    return measure(LIP_SPEECH.sound_metrics, Pair(lambda: reference, lambda: prediction, is_fitted))
 
 
 def test_the_pesq_pair_has_its_known_values(real_data):

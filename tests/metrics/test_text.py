@@ -4,10 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from silentbench.metrics.alignment import align
-from silentbench.metrics.english import normalise_english
-from silentbench.metrics.error_rate import count_edits
-from silentbench.metrics.normalise import normalise_mandarin
+from silentbench.metrics.normalise import normalise
+from silentbench.metrics.text import align, count_edits
 
 
 @pytest.mark.parametrize(
@@ -34,14 +32,14 @@ from silentbench.metrics.normalise import normalise_mandarin
     ],
 )
 def test_mandarin_is_normalised(written, scored):
-    assert normalise_mandarin(written) == scored
+    assert normalise(written, "zh") == scored
 
 
 @given(st.text("這个價a Ｂ1０9,.-%/年月。\t"))
 def test_normalising_leaves_only_letters_and_is_stable(text):
-    once = normalise_mandarin(text)
+    once = normalise(text, "zh")
     assert not once or once.isalpha()
-    assert normalise_mandarin(once) == once
+    assert normalise(once, "zh") == once
 
 
 @cache
@@ -77,11 +75,11 @@ def test_errors_are_the_edit_distance(reference, hypothesis):
     ],
 )
 def test_english_is_normalised(written, scored):
-    assert normalise_english(written) == scored
+    assert normalise(written, "en") == scored
 
 
 @given(st.text("aZed 109,.-%'&’\t_"))
 def test_normalised_english_has_no_digit_and_is_stable(text):
-    once = normalise_english(text)
+    once = normalise(text, "en")
     assert not set(once) & set("0123456789,.-%&_\t")
-    assert normalise_english(once) == once
+    assert normalise(once, "en") == once

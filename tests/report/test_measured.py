@@ -13,8 +13,8 @@ from makers import write
 from markdown_it import MarkdownIt
 
 import silentbench
-from silentbench.results.record import Score
-from silentbench.results.writing import write_result
+from silentbench.metrics.metric import Score
+from silentbench.results.folder import write_result
 from silentbench.vibration.settings import Condition
 
 TEXT = "甲乙丙丁戊"

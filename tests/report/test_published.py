@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import silentbench
-from silentbench.metrics.catalogue import METRICS
+from silentbench.metrics.metric import METRICS
 from silentbench.report.plausibility import flags
 from silentbench.report.published import Published, number, published_tables
 
@@ -48,7 +48,9 @@ def test_every_format_keeps_each_figure_as_printed_and_calls_it_quoted(name):
         for column in table.figure_columns:
             if (digits := number(table.cells(row)[column.name])) is not None:
                 assert read[column.name] == str(digits)
-    assert not table.tasks or all(column.quantity in METRICS for column in table.figure_columns)
+    assert not table.tasks or all(
+        column.quantity in METRICS.names() for column in table.figure_columns
+    )
     assert set(table.chart.columns) <= {column.name for column in table.figure_columns}
 
 

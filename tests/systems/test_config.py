@@ -2,8 +2,9 @@ import pytest
 from makers import write
 
 from silentbench import BenchError, sweep
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import condition_changes, configure
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
+from silentbench.vibration.settings import condition_changes
 
 
 def test_overrides_lie_over_the_recipe_and_the_recipe_over_the_settings():

@@ -10,7 +10,7 @@ import soundfile
 from makers import TONE_READER, card, tone_corpus, tones, truncate, write
 
 from silentbench import BenchError, Data, export_data, open_video, run, score
-from silentbench.systems.cards import find_card
+from silentbench.systems.card import find_card
 from silentbench.systems.code_version import code_version
 
 PROGRAM = """

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from makers import tone_corpus, tones, write_wav
 
-from silentbench import BenchError, Data
+from silentbench import BenchError, Data, signal_cache
 from silentbench.storage import cache_folder
-from silentbench.tasks import signal_cache
-from silentbench.tasks.catalogue import TASKS
 from silentbench.tasks.selection import select
+from silentbench.tasks.task import TASKS
 from silentbench.vibration.settings import Camera, Condition
 
 SMALL = Condition(camera=Camera(width=16, height=16, fps=4000))

@@ -8,7 +8,7 @@ from scipy.signal import detrend
 from silentbench import BenchError, Video
 from silentbench.vibration.flow import extract_flow
 from silentbench.vibration.settings import Camera, Condition
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 
 
 def likeness(signals, truth):

@@ -12,10 +12,10 @@ from pyrtools.pyramids import SteerablePyramidFreq
 from silentbench import BenchError, PasSettings, Video, extract_pas, recover_sound
 from silentbench.vibration.filter_bank import FilterBank, Filters
 from silentbench.vibration.pas import PixelMeter, choose_pixels
-from silentbench.vibration.pyramid import Pyramid
-from silentbench.vibration.sampler import Sampler
+from silentbench.vibration.phase import as_tensor, first_frame
+from silentbench.vibration.pyramid import Pyramid, Sampler
 from silentbench.vibration.settings import Condition
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 
 
 def pyrtools_bands(frame, scales=3, orientations=2):
@@ -69,16 +69,14 @@ def test_pas_agrees_with_pyrtools_at_any_motion(pixels):
 
 def test_small_motion_takes_the_shortcut_and_large_motion_leaves_it(monkeypatch):
     shifts = np.concatenate([swing(0.09, 40), swing(1.5, 40), swing(0.02, 80)])
-    frames, exact_blocks, exact = moving_texture(shifts), [], PixelMeter._exact
-
-    def spy(meter, block):
-        exact_blocks.append(int((frames == block[1].numpy()).all((1, 2)).argmax()) // 40)
-        return exact(meter, block)
-
+    frames = moving_texture(shifts)
     monkeypatch.setattr("silentbench.media.video.BLOCK_PIXELS", 40 * 64 * 64)
-    monkeypatch.setattr(PixelMeter, "_exact", spy)
-    pas = extract_pas(Video.from_array(frames, 16_000))
-    assert exact_blocks == [1, 2]
+    video = Video.from_array(frames, 16_000)
+    meter = PixelMeter(first_frame(video), PasSettings(), None)
+    blocks = zip(np.split(meter.measure(video), 4, axis=1), video.blocks(), strict=True)
+    is_short = [np.array_equal(ours, meter.shortcut(as_tensor(block))) for ours, block in blocks]
+    assert is_short == [True, False, False, True]
+    pas = extract_pas(video)
     expected = pyrtools_pas(frames, pas.pixels, unwrap=True)
     assert np.median(correlations(pas.signals, expected)) > 0.9999
 

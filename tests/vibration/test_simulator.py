@@ -9,7 +9,7 @@ from silentbench.media.audio import read_audio
 from silentbench.vibration.pas import PixelMeter
 from silentbench.vibration.phase import first_frame
 from silentbench.vibration.settings import Camera, Condition, Object, Room
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 
 CALM = Room(noise=0, reverberation=0, flicker=0, drift=0)
 SMALL = Camera(width=32, height=32)

@@ -6,7 +6,7 @@ from silentbench.media.video import Video
 from silentbench.vibration.pas import extract_pas
 from silentbench.vibration.pyramid import Pyramid
 from silentbench.vibration.settings import Condition
-from silentbench.vibration.simulator import Scene
+from silentbench.vibration.simulator.scene import Scene
 from silentbench.vibration.sub_bands import extract_sub_bands
 
 

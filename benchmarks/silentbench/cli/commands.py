@@ -1,4 +1,4 @@
-"""Each command is one call of a function of `silentbench`."""
+"""The commands that run systems. Each command is one call of a function of `silentbench`."""
 
 import shlex
 from pathlib import Path
@@ -9,31 +9,24 @@ from typer import Argument, Exit, Option, Typer
 
 import silentbench
 from silentbench.cli import (
-    board_commands,
     data_commands,
     options,
     output,
-    recording_commands,
-    submit_commands,
-    table_commands,
-    upkeep_commands,
+    publishing_commands,
 )
-from silentbench.cli.comparison import show_comparison
-from silentbench.cli.options import data_options, expands
-from silentbench.progress import is_assistant
-lazy from silentbench.cli.scores import show_result
+from silentbench.cli.options import data_options, expands, view_options
+from silentbench.progress import counted, is_assistant
+lazy from silentbench.cli.scores import show_comparison, show_groups, show_result
+lazy from silentbench.media.subtitles import render
 
 app = Typer(
     help="A benchmark for recovering speech from video that has no sound.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-app.add_typer(recording_commands.app)
-app.add_typer(submit_commands.app)
-app.add_typer(board_commands.app)
-app.add_typer(table_commands.app)
+app.add_typer(publishing_commands.app)
 app.add_typer(data_commands.app, name="data")
-app.add_typer(upkeep_commands.cache_app, name="cache")
+app.add_typer(data_commands.cache_app, name="cache")
 
 
 def _show_version(is_asked: bool) -> None:
@@ -180,17 +173,38 @@ def score(
 
 
 @app.command()
+def show(
+    result: Annotated[Path, Argument(help="A result's folder.")],
+    by: Annotated[
+        str | None, Option(help="speaker, seconds, or a column of yours.", metavar="COLUMN")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Print a result again, or its scores for each group of items."""
+    opened = silentbench.read_result(result)
+    if by is None:
+        return output.show_json(opened.record) if json else show_result(opened)
+    groups = silentbench.show(opened, by)
+    if json:
+        return output.show_json(
+            groups.astype(object).where(groups.notna(), None).to_dict("records")
+        )
+    return show_groups(opened, groups)
+
+
+@app.command()
 def compare(
     first: Annotated[Path, Argument(help="A result's folder.")],
     second: Annotated[Path, Argument(help="Another, on the same items.")],
     json: options.Json = False,
 ) -> None:
     """Test whether two results differ, and show their errors."""
-    comparison = silentbench.compare(first, second)
+    opened = silentbench.read_result(first)
+    comparison = silentbench.compare(opened, second)
     if json:
         output.show_json(comparison)
     else:
-        show_comparison(comparison)
+        show_comparison(comparison, opened.task)
 
 
 @app.command()
@@ -216,3 +230,68 @@ def _jobs(
         return [(overrides or [], out)]
     runs = silentbench.sweep(overrides or [])
     return [(settings, out and out / str(number)) for number, settings in enumerate(runs)]
+
+
+@app.command()
+@options.spreads
+@expands("view", view_options)
+def extract(
+    video: Annotated[Path, Argument(help="A video file, or a folder of frames.")],
+    out: Annotated[Path, Option(help=".npz for signals, .wav for sound.", metavar="FILE")],
+    view: "silentbench.View",
+    overrides: Annotated[list[str] | None, Argument(metavar="[pas.KEY=VALUE]...")] = None,
+    plot: Annotated[
+        bool, Option("--plot", help="Draw the take, into a file that follows or beside --out.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Write a video's pseudo-acoustic signals, or the sound in it."""
+    words = list(overrides or [])
+    named = [word for word in words if plot and "=" not in word][:1]
+    settings = [word for word in words if word not in named]
+    done = silentbench.extract(
+        video, out, view, overrides=settings, plot=named[0] if named else plot
+    )
+    if json:
+        output.show_json(done)
+    else:
+        print(
+            f"{done.out}: {counted(done.signals, 'signal')} from {done.frames:,} frames of "
+            f"{done.width}×{done.height}, {done.bits} bits, at {done.fps:,g} fps"
+        )
+        if done.plot:
+            print(f"{done.plot}: the chosen pixels, their quality and a spectrogram")
+
+
+@app.command()
+@options.spreads
+@expands("view", view_options)
+def transcribe(
+    file: Annotated[Path, Argument(help="A video or a sound of any length.")],
+    system: options.System,
+    view: "silentbench.View",
+    overrides: options.Overrides = None,
+    checkpoint: options.Checkpoint = None,
+    language: Annotated[
+        str | None, Option(help="By default that of the weights, else en.", metavar="zh|en")
+    ] = None,
+    out: Annotated[Path | None, Option(help=".srt, .vtt or .txt.", metavar="FILE")] = None,
+    json: options.Json = False,
+) -> None:
+    """Write subtitles for a recording."""
+    with output.systems_speak_to_stderr():
+        done = silentbench.transcribe(
+            file,
+            system,
+            view,
+            checkpoint=checkpoint,
+            language=language,
+            out=out,
+            overrides=overrides or [],
+        )
+    if not done.cues:
+        silentbench.notify(f"No speech was found in {file}.")
+    if json:
+        output.show_json(done)
+    else:
+        print(render(done.cues, ".txt"), end="")

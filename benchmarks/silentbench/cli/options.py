@@ -82,7 +82,9 @@ spreads = expands(None, cluster_options)
 @expands("view", view_options)
 def data_options(
     view: "silentbench.View",
-    dataset: Annotated[str | None, _option("A name from `bench list`.", "NAME", "Data")] = None,
+    dataset: Annotated[
+        str | None, _option("From `bench list`, or the hub's OWNER/NAME.", "NAME", "Data")
+    ] = None,
     data: Annotated[Path | None, _option("Where the dataset lies.", "PATH", "Data")] = None,
     splits: Annotated[Path | None, _option("From `bench data split`.", "DIR", "Data")] = None,
 ) -> "silentbench.Data":

@@ -1,13 +1,20 @@
-"""What `bench run` and `bench score` print."""
+"""Scores as the commands print them."""
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len, set_cell_size
+lazy import pandas as pd
+
 from silentbench.cli.output import show_table
-from silentbench.metrics.catalogue import METRICS
+from silentbench.metrics.statistics import SIGNIFICANCE
 from silentbench.progress import counted
+from silentbench.results.compare import Comparison, Side
 from silentbench.results.record import DEMO_WARNING, Record
 from silentbench.results.result import Result
-from silentbench.systems.config import condition_changes
+from silentbench.tasks.task import Task
+from silentbench.vibration.settings import condition_changes
+
+GAP = "*"
 
 
 def show_result(result: Result, overrides: Sequence[str] = ()) -> None:
@@ -36,8 +43,20 @@ def show_result(result: Result, overrides: Sequence[str] = ()) -> None:
         show_table([_floor_row(floor.record) for floor in floors])
 
 
+def show_groups(result: Result, groups: pd.DataFrame) -> None:
+    table = groups.iloc[:, :3].copy()
+    for name in result.metrics:
+        metric = result.task.by_name[name]
+        shown = groups[[name, f"{name}_low", f"{name}_high"]].map(metric.show, na_action="ignore")
+        value, low, high = (shown[column].astype("str") for column in shown)
+        table[f"{metric.label} (95% interval)"] = value + (" (" + low + " to " + high + ")").fillna(
+            ""
+        )
+    show_table(table.fillna("").to_dict("records"))
+
+
 def _line(record: Record, name: str) -> str:
-    metric, score = METRICS[name], record.metrics[name]
+    metric, score = record.as_task.by_name[name], record.metrics[name]
     spread = f"95% interval {metric.show(score.low)} to {metric.show(score.high)}"
     if record.resampled.count == 1:
         spread = "no interval from one recording"
@@ -56,7 +75,53 @@ def _line(record: Record, name: str) -> str:
 
 
 def _floor_row(record: Record) -> dict[str, str]:
+    metrics = record.as_task.by_name
     scores = {
-        METRICS[name].label: METRICS[name].show(s.value) for name, s in record.metrics.items()
+        metrics[name].label: metrics[name].show(s.value) for name, s in record.metrics.items()
     }
     return {"to compare": f"{record.system} ({record.role})", **scores}
+
+
+def show_comparison(comparison: Comparison, task: Task) -> None:
+    first, second, resampled = comparison.first, comparison.second, comparison.resampled
+    print(
+        f"{first.system} against {second.system} on {comparison.task}: "
+        f"{counted(comparison.items, 'item')}, paired over {resampled.count:,} {resampled.unit}"
+    )
+    for name, gap in comparison.metrics.items():
+        metric, verdict = task.by_name[name], "The test cannot separate them."
+        if gap.p < SIGNIFICANCE:
+            winner = "first" if (gap.difference > 0) == metric.higher_is_better else "second"
+            verdict = f"The {winner} {'makes fewer errors' if metric.counts else 'is better'}."
+            verdict += " Only just: the interval includes 0." * (gap.low <= 0 <= gap.high)
+        size, low, high = (
+            f"{metric.scaled(value):+.{metric.decimals}f}"
+            for value in (gap.difference, gap.low, gap.high)
+        )
+        print(
+            f"  {metric.label} {size}{' points' if metric.counts else metric.unit} "
+            f"(95% interval {low} to {high}), p = {gap.p:.2g}. {verdict}"
+        )
+    _show_side(first, task)
+    _show_side(second, task)
+
+
+def _show_side(side: Side, task: Task) -> None:
+    print(f"\n{side.system}, {side.failed:,} failed")
+    between = "" if task.error_rate and task.error_rate.counts == "character" else " "
+    for name, score in side.metrics.items():
+        metric, edits = task.by_name[name], ""
+        if metric.counts:
+            kinds = ("substitution", "deletion", "insertion")
+            edits = ": " + ", ".join(counted(getattr(score, f"{k}s"), k) for k in kinds)
+        print(f"  {metric.label} {metric.show(score.value)}{edits}")
+    if side.confusions:
+        pairs = (f"{c.reference or GAP}→{c.hypothesis or GAP} {c.count}" for c in side.confusions)
+        print(f"  Commonest: {', '.join(pairs)}")
+    for item in side.worst:
+        print(f"  {item.id}: {counted(item.errors, 'error')}")
+        columns = [(said or GAP, read or GAP, "^" * (said != read)) for said, read in item.pairs]
+        for row, label in enumerate(("said", "read", "")):
+            # A Chinese character fills two cells of the terminal.
+            cells = (set_cell_size(column[row], max(map(cell_len, column))) for column in columns)
+            print(f"    {label:4} {between.join(cells)}".rstrip())

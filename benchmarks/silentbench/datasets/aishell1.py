@@ -9,6 +9,7 @@ from typing import IO
 
 from silentbench import limits
 from silentbench.datasets.archives import unpacked
+from silentbench.datasets.corpus import Corpus, Download, listed_as
 from silentbench.datasets.items import SPLITS, Dataset, Item
 from silentbench.datasets.transcripts import read_kaldi
 from silentbench.errors import BenchError
@@ -92,3 +93,20 @@ def _members(
                 yield from _members(inner, target / folder, is_inner=True)
             else:
                 yield archive, member, target
+
+
+AISHELL1 = Corpus(
+    "aishell1",
+    load_aishell1,
+    "178 hours of read Mandarin (OpenSLR 33), packed or unpacked.",
+    recognises=is_aishell1,
+    download=Download(
+        "AISHELL-1 is by Bu, Du, Na, Wu and Zheng, under the Apache License 2.0.",
+        {ARCHIVE: f"https://www.openslr.org/resources/33/{ARCHIVE}"},
+        lambda: {ARCHIVE: "2f494334227864a8a8fec932999db9d8"},
+        extract_corpus,
+    ),
+    is_public=True,
+    test_size=7176,
+    is_test_set=listed_as("c7aeaadefe4305cc"),
+)

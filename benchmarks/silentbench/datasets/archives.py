@@ -1,18 +1,102 @@
-"""A corpus's folder may be read-only or shared, so its archives unpack into the cache."""
+"""A corpus's archives: downloaded so that a stop loses nothing, checked, and unpacked."""
 
+import hashlib
 import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
-from silentbench.errors import damaged
+lazy import requests
+
+from silentbench.errors import BenchError, damaged
+from silentbench.progress import progress_bar
 from silentbench.storage import PARTIAL, cache_folder, exclusive, identity
+
+TIMEOUT_SECONDS = 60
+CHUNK_BYTES = 1 << 20
+AS_STORED = {"Accept-Encoding": "identity"}  # A range must count the file's own bytes.
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str
+    url: str
+    md5: str
+
+    @property
+    def stem(self) -> str:
+        return self.name.partition(".")[0]
+
+    def size(self) -> int:
+        """0 if the server does not say."""
+        with opened(self.url) as response:
+            return int(response.headers.get("Content-Length", 0))
+
+    def bytes_in(self, folder: Path) -> int:
+        files = (folder / self.name, self._partial(folder))
+        return next((file.stat().st_size for file in files if file.exists()), 0)
+
+    def fetch(self, folder: Path) -> Path:
+        path, partial = folder / self.name, self._partial(folder)
+        if path.exists():
+            if _md5(path) != self.md5:
+                raise BenchError(f"{path} does not have the MD5 {self.md5}. Move it away.")
+            return path
+        done = self.bytes_in(folder)
+        with opened(self.url, done) as response:
+            if response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                is_resumed = response.status_code == HTTPStatus.PARTIAL_CONTENT
+                _save(response, partial, done if is_resumed else 0, self.name)
+        if (found := _md5(partial)) != self.md5:
+            partial.unlink()
+            raise BenchError(
+                f"{self.url} has the MD5 {found}, not {self.md5}, and was thrown away. Try "
+                "again, or another --mirror."
+            )
+        return partial.rename(path)
+
+    def _partial(self, folder: Path) -> Path:
+        return folder / f"{self.name}.partial"
+
+
+@contextmanager
+def opened(url: str, start: int = 0) -> Iterator[requests.Response]:
+    headers = AS_STORED | ({"Range": f"bytes={start}-"} if start else {})
+    try:
+        with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+            if response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                response.raise_for_status()
+            yield response
+    except requests.RequestException as error:
+        cause = type(error).__name__ if error.response is None else error.response.status_code
+        raise BenchError(
+            f"{url} cannot be read ({cause}). Repeat the command to go on, or name a --mirror."
+        ) from error
+
+
+def _save(response: requests.Response, partial: Path, start: int, title: str) -> None:
+    total = start + int(response.headers.get("Content-Length", 0))
+    with (
+        partial.open("ab" if start else "wb") as file,
+        progress_bar(title, total, start) as advance,
+    ):
+        for chunk in response.iter_content(CHUNK_BYTES):
+            advance(file.write(chunk))
+
+
+def _md5(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 def unpacked(archive: Path, corpus: str, extract: Callable[[Path], None]) -> Path:
-    """The folder that `extract` has filled, now or before."""
+    """The folder that `extract` has filled, now or before. It is in the cache, since a corpus's
+    own folder may be read-only or shared."""
     target = cache_folder(corpus) / identity(archive)
     if not target.exists():
         unpack(archive, target, extract)

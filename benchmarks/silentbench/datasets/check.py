@@ -7,17 +7,27 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from silentbench.datasets.faces import FaceCheck
+import numpy as np
+
 from silentbench.datasets.items import SPLITS, Dataset, Item
-from silentbench.datasets.splits import sentence_key
-from silentbench.errors import BenchError, describe
+from silentbench.errors import BenchError, CannotRun, describe
+from silentbench.lips.drawing import draw_mouth
+from silentbench.lips.mouths import MouthSettings, NoFace, crop_mouths
 from silentbench.media.audio import SAMPLE_RATE, read_audio
-from silentbench.media.formats import open_video
-from silentbench.media.video import spans
-from silentbench.progress import track
-from silentbench.spreading import spread
+from silentbench.media.container import CONTAINER_SUFFIXES
+from silentbench.media.face_video import open_footage
+from silentbench.media.readers import open_video
+from silentbench.media.video import Video, spans
+from silentbench.metrics.normalise import sentence_key
+from silentbench.parallel import spread
+from silentbench.progress import notify, track
+from silentbench.storage import write_over
+lazy from silentbench.lips.contact_sheet import contact_sheet, strip, write_picture
 
 READING_THREADS, SOUNDS_AT_ONCE = 4, 64
+CROPS = MouthSettings(height=48, width=64)
+CROPS_PER_ITEM, MOST_SHOWN = 8, 90
+HIGHEST_FACE_FPS = 240
 
 
 @dataclass(frozen=True)
@@ -110,3 +120,68 @@ def _read_video(formats: Counter[str], faces: FaceCheck, item: Item) -> float:
         read_audio(item.audio, item.view.start, item.view.end)
     formats[f"{video.width}×{video.height}, {video.bits} bits, {video.fps:g} fps"] += 1
     return video.seconds
+
+
+class FaceCheck:
+    """Looks for faces, and draws their mouths."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.faceless: dict[str, int] = {}
+        self._strips: dict[str, np.ndarray] = {}
+        self._sample = {i.id for i in dataset.items[:: -(-len(dataset.items) // MOST_SHOWN)]}
+        self._can_crop = True
+
+    def look_at(self, item: Item) -> Video | None:
+        """The item's face, or None if it is speech or high-speed video."""
+        if not (video := _face_video(item)):
+            return None
+        try:
+            if self._can_crop:
+                self._crop(item, video)
+                return video
+        except CannotRun as error:
+            notify(f"No mouth is checked. {error}")
+            self._can_crop = False
+        except NoFace as error:
+            if item.is_face:
+                raise
+            try:
+                open_video(item.path, item.view)
+            except BenchError as other:
+                raise BenchError(f"{error} If it shows an object instead: {other}") from None
+        if not item.is_face:
+            return None
+        for _ in video.frames(colour=False):
+            pass
+        return video
+
+    def draw(self, path: Path) -> Path | None:
+        """An even sample of the items, after those that lack a face in some frames."""
+        if not self._strips:
+            return None
+        ids = sorted(self._strips, key=lambda id: -self.faceless.get(id, 0))
+        with write_over(path) as scratch:
+            write_picture(scratch, contact_sheet({id: self._strips[id] for id in ids}))
+        return path
+
+    def _crop(self, item: Item, video: Video) -> None:
+        mouths = crop_mouths(video, CROPS)
+        if mouths.faceless:
+            self.faceless[item.id] = mouths.faceless
+        if item.id in self._sample or (mouths.faceless and len(self.faceless) <= MOST_SHOWN):
+            self._strips[item.id] = strip(mouths.crops, CROPS_PER_ITEM)
+
+
+def _face_video(item: Item) -> Video | None:
+    """Nothing says what a user's video shows, so any at an ordinary rate may show a face."""
+    if item.is_face and not item.is_video:
+        return draw_mouth(read_audio(item.path, item.view.start, item.view.end), item.speaker)
+    if item.is_face:
+        return open_footage(item.path, item.view)
+    if item.path.suffix.lower() not in CONTAINER_SUFFIXES:
+        return None
+    try:
+        rate = open_video(item.path, item.view).fps
+    except BenchError:  # It has no capture rate, or a fault that the next line meets too.
+        rate = 0
+    return open_footage(item.path, item.view) if rate <= HIGHEST_FACE_FPS else None

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from silentbench.datasets.corpus import Corpus, sampled
 from silentbench.datasets.items import SPLITS, Dataset, Item
-from silentbench.datasets.sample import sampled
 from silentbench.datasets.tables import find_header, read_table
 from silentbench.errors import BenchError
 
 COLUMNS = ("client_id", "path", "sentence")
+ABOUT_SPEAKER = ("age", "gender", "accent", "accents")
 
 
 def load_commonvoice(path: Path) -> Dataset:
@@ -50,7 +51,8 @@ def _clips(root: Path) -> list[tuple[Item, str]]:
             id = row["path"].rpartition(".")[0] or row["path"]
             # The first releases name their clips without the suffix.
             file = folder / (f"{id}.mp3" if id == row["path"] else row["path"])
-            item = Item(id, file, row["sentence"], split, row["client_id"] or None)
+            about = {name: row[name] or None for name in ABOUT_SPEAKER if name in row}
+            item = Item(id, file, row["sentence"], split, row["client_id"] or None, columns=about)
             clips.append((item, row.get("locale", "")))
     return clips
 
@@ -58,3 +60,22 @@ def _clips(root: Path) -> list[tuple[Item, str]]:
 def _tables(root: Path) -> dict[str, Path]:
     files = {file.name.lower(): file for file in root.glob("*.tsv", case_sensitive=False)}
     return {split: files[name] for split in SPLITS if (name := f"{split}.tsv") in files}
+
+
+COMMON_VOICE = Corpus(
+    "commonvoice",
+    load_commonvoice,
+    "One language of any release of Common Voice, with its own splits.",
+    recognises=is_commonvoice,
+    download="Mozilla serves Common Voice only after a sign-in. Download a language from "
+    "https://commonvoice.mozilla.org, unpack it, and give its folder as --data.",
+    is_public=True,
+)
+# Each release has another test split, and so another board.
+ZH_200 = Corpus(
+    "commonvoice-zh-200",
+    load_commonvoice_zh_200,
+    "Common Voice's Mandarin, tested on 200 fixed clips.",
+    download=COMMON_VOICE.download,
+    is_public=True,
+)

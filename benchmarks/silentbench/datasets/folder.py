@@ -6,33 +6,40 @@ from dataclasses import replace
 from pathlib import Path
 
 from silentbench import limits
+from silentbench.datasets.corpus import Corpus
+from silentbench.datasets.hugging_face import (
+    PARQUET,
+    is_hugging_face,
+    load_hugging_face,
+    load_parquet,
+)
 from silentbench.datasets.items import Dataset, Item, as_split
-from silentbench.datasets.kaldi import load_kaldi
 from silentbench.datasets.manifest import load_manifest
+from silentbench.datasets.recordings import users_entries
 from silentbench.datasets.tables import TABLE_SUFFIXES, find_header
-from silentbench.datasets.walking import users_entries
+from silentbench.datasets.transcripts import read_kaldi
 from silentbench.errors import BenchError, first_few
 from silentbench.media.audio import AUDIO_SUFFIXES
-from silentbench.media.formats import VIDEO_SUFFIXES
 from silentbench.media.images import IMAGE_SUFFIXES
 from silentbench.media.photron import HEADER_SUFFIXES
+from silentbench.media.readers import video_suffixes
+from silentbench.media.video import WHOLE, View
 from silentbench.storage import read_text, visible
-
-MEDIA_SUFFIXES = AUDIO_SUFFIXES | VIDEO_SUFFIXES
 
 
 def load_folder(path: Path) -> Dataset:
     path = path.absolute()
-    if path.is_file() and path.suffix.lower() in MEDIA_SUFFIXES:
+    if path.is_file() and path.suffix.lower() in _media_suffixes():
         raise BenchError(f"{path} is one recording. Give its folder, or a manifest that lists it.")
-    if path.is_file():
-        return load_manifest(path)
-    if manifest := _manifest_in(path):
-        return load_manifest(manifest)
+    if manifest := path if path.is_file() else _manifest_in(path):
+        is_parquet = manifest.suffix.lower() == PARQUET
+        return load_parquet(manifest) if is_parquet else load_manifest(manifest)
+    if is_hugging_face(path):
+        return load_hugging_face(path)
     if (path / "wav.scp").exists():
-        return load_kaldi(path)
+        return _load_kaldi(path)
     kaldi = [
-        load_kaldi(scp.parent, split)
+        _load_kaldi(scp.parent, split)
         for scp in sorted(path.glob("*/wav.scp"))
         if (split := as_split(scp.parent.name))
     ]
@@ -48,9 +55,11 @@ def load_folder(path: Path) -> Dataset:
 
 
 def _manifest_in(folder: Path) -> Path | None:
-    tables = [file for file in visible(folder) if file.suffix.lower() in TABLE_SUFFIXES]
+    tables = [file for file in visible(folder) if file.suffix.lower() in {*TABLE_SUFFIXES, PARQUET}]
     found = [file for file in tables if file.stem.lower() == "manifest"] or [
-        file for file in tables if file.suffix.lower() != ".json" and _lists_paths(file)
+        file
+        for file in tables
+        if file.suffix.lower() not in (".json", PARQUET) and _lists_paths(file)
     ]
     if len(found) > 1:
         names = first_few(file.name for file in found)
@@ -99,12 +108,13 @@ def _load_loose_files(root: Path) -> Dataset:
 def _same_named(folder: Path) -> Iterator[list[Path]]:
     """The media and text files below a folder, grouped by name. A folder of frames is a video."""
     groups: dict[str, list[Path]] = defaultdict(list)
+    suffixes = {".txt", *_media_suffixes()}
     for entry in users_entries(folder):
         if entry.is_dir() and not _holds_frames(entry):
             yield from _same_named(entry)
         elif entry.is_dir():
             groups[entry.name].append(entry)
-        elif entry.suffix.lower() in {".txt", *MEDIA_SUFFIXES}:
+        elif entry.suffix.lower() in suffixes:
             groups[entry.stem].append(entry)
     yield from groups.values()
 
@@ -115,5 +125,53 @@ def _holds_frames(folder: Path) -> bool:
     images = sum(suffixes[suffix] for suffix in IMAGE_SUFFIXES)
     # Multi-page TIFFs, each with its transcript, are videos of their own.
     stems = {file.stem for file in files if file.suffix.lower() == ".txt"}
-    is_labelled = any(f.stem in stems for f in files if f.suffix.lower() in MEDIA_SUFFIXES)
+    is_labelled = any(f.suffix.lower() in _media_suffixes() for f in files if f.stem in stems)
     return images > max(len(files) / 2, 1) and not is_labelled
+
+
+def _load_kaldi(folder: Path, split: str = "test") -> Dataset:
+    def optional(name: str) -> dict[str, str]:
+        return read_kaldi(folder / name) if (folder / name).exists() else {}
+
+    recordings = {id: _kaldi_path(folder, id, entry) for id, entry in optional("wav.scp").items()}
+    texts, speakers, segments = optional("text"), optional("utt2spk"), optional("segments")
+    if segments:
+        parts = {id: _segment(folder, id, entry, recordings) for id, entry in segments.items()}
+    else:
+        parts = {id: (path, WHOLE) for id, path in recordings.items()}
+    items = [
+        Item(id, path, texts.get(id), split, speakers.get(id), view=view)
+        for id, (path, view) in parts.items()
+    ]
+    unmatched = [f"{folder / 'text'}: '{id}' has no recording." for id in texts if id not in parts]
+    return Dataset("folder", items, unmatched)
+
+
+def _kaldi_path(folder: Path, id: str, entry: str) -> Path:
+    if entry.endswith("|"):
+        raise BenchError(
+            f"{folder / 'wav.scp'}: '{id}' is a command, and silentbench runs none from data. "
+            "Write its sound to a file, and list that."
+        )
+    # Kaldi means paths from the recipe's folder, which lies above the data folder.
+    places = [base / entry for base in (folder, Path.cwd(), *folder.absolute().parents)]
+    return next((place for place in places if place.exists()), places[0]).absolute()
+
+
+def _segment(folder: Path, id: str, entry: str, recordings: dict[str, Path]) -> tuple[Path, View]:
+    source, fields = f"{folder / 'segments'}, '{id}'", entry.split()
+    if len(fields) < 3 or fields[0] not in recordings:
+        raise BenchError(f"{source}: write a recording of wav.scp, a start and an end.")
+    end = None if fields[2].startswith("-1") else fields[2]
+    return recordings[fields[0]], View.parse({"start": fields[1], "end": end}, source)
+
+
+def _media_suffixes() -> set[str]:
+    return AUDIO_SUFFIXES | video_suffixes()
+
+
+FOLDER = Corpus(
+    "folder",
+    load_folder,
+    "Your own recordings: a manifest, a Kaldi data folder, or media with .txt files.",
+)

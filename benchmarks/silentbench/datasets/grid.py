@@ -7,16 +7,19 @@ folders are mislabelled, and `audio_25k` is out of step with the video.
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from silentbench import limits
-from silentbench.datasets.archives import unpacked
+from silentbench.datasets.archives import opened, unpacked
+from silentbench.datasets.corpus import Corpus, Download, Listing, listed_as
 from silentbench.datasets.items import Dataset, Item
 from silentbench.errors import BenchError, first_few
-from silentbench.metrics.english import BELOW_TWENTY
+from silentbench.metrics.normalise import BELOW_TWENTY, sentence_key
 from silentbench.progress import notify, track
 from silentbench.storage import digest, visible
+lazy from silentbench.metrics.statistics import resampling_units
 
 # For each place in a sentence, its words by the character that stands for them in a clip's name.
 GRAMMAR = [
@@ -33,6 +36,8 @@ UNSEEN = {
     **dict.fromkeys([2, 4, 11, 13, 15, 18, 19, 25, 31, 33], "test"),
 }
 BOARDS = {"grid-s1": {1}, "grid-4": {1, 2, 4, 29}, "grid-unseen": set(UNSEEN)}
+FILES = "https://zenodo.org/records/3625687/files"
+ZENODO_RECORD = "https://zenodo.org/api/records/3625687"  # lists each file's checksum
 SPEAKER = re.compile(r"s([1-9]\d?)(?:[._].*)?", re.IGNORECASE)  # s1, s1.zip, s1_processed
 
 
@@ -96,3 +101,54 @@ def extract_clips(archive: Path, target: Path) -> None:
         clips = [name for name in names if name.lower().endswith(".mpg")]
         limits.UNPACKED.check(sum(packed.getinfo(clip).file_size for clip in clips), archive)
         packed.extractall(target, clips)
+
+
+def _checksums() -> dict[str, str]:
+    try:
+        with opened(ZENODO_RECORD) as response:
+            files = response.json()["files"]
+        return {file["key"]: file["checksum"].removeprefix("md5:") for file in files}
+    except (BenchError, KeyError, TypeError) as error:
+        raise BenchError(
+            f"GRID's checksums cannot be read from {ZENODO_RECORD}. Give them with --checksums FILE."
+        ) from error
+
+
+def _is_test_set(name: str, listing: Listing) -> bool:
+    """An id gives its sentence, its speaker and its split."""
+    ids = [id for id, _, _ in listing]
+    speakers = [id.partition("/")[0] for id in ids]
+    tested = [n for n in BOARDS[name] if name != "grid-unseen" or UNSEEN[n] == "test"]
+    return (
+        set(speakers) == {f"s{number}" for number in tested}
+        and all(sentence_key(spelled(id) or "") == sentence for id, sentence, _ in listing)
+        and all(split_of(name, id) == "test" for id in ids)
+        and resampling_units(speakers, ids)[1] == [unit for _, _, unit in listing]
+    )
+
+
+def _corpus(name: str, description: str) -> Corpus:
+    terms = "GRID is by Cooke, Barker, Cunningham and Shao, under CC BY 4.0."
+    urls = {f"s{n}.zip": f"{FILES}/s{n}.zip" for n in sorted(BOARDS.get(name, UNSEEN))}
+    return Corpus(
+        name,
+        partial(load_grid, name),
+        description,
+        download=Download(terms, urls, _checksums, extract_clips),
+        is_public=name in BOARDS,
+        is_test_set=partial(_is_test_set, name) if name in BOARDS else None,
+        texts=lambda ids: {id: spelled(id) or "" for id in ids},
+    )
+
+
+GRID = _corpus(
+    "grid", "Faces and speech of six-word English commands: whichever speakers are there."
+)
+GRID_S1 = replace(
+    _corpus("grid-s1", "GRID's speaker 1, with a fixed split."),
+    test_size=105,
+    is_test_set=listed_as("119f29f4d468978d"),
+    is_all_usable=True,
+)
+GRID_4 = _corpus("grid-4", "GRID's speakers 1, 2, 4 and 29, with a fixed split.")
+GRID_UNSEEN = _corpus("grid-unseen", "GRID, tested on ten speakers whom training does not see.")

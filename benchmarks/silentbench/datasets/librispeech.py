@@ -4,8 +4,8 @@ import tarfile
 from pathlib import Path
 
 from silentbench import limits
+from silentbench.datasets.corpus import Corpus, Download, listed_as, sampled
 from silentbench.datasets.items import Dataset, Item
-from silentbench.datasets.sample import sampled
 from silentbench.datasets.transcripts import read_kaldi
 from silentbench.errors import BenchError
 from silentbench.progress import notify
@@ -15,6 +15,11 @@ SUBSETS = (
     *("train-clean-100", "train-clean-360", "train-other-500"),
     *("dev-clean", "dev-other", "test-clean", "test-other"),
 )
+CHECKSUMS = {
+    "test-clean.tar.gz": "32fa31d27d2e1cad72775fee3f4849a9",
+    "dev-clean.tar.gz": "42e2234ba48799c1f50f24a7926300a1",
+    "train-clean-100.tar.gz": "2a93770f6d5c6c964bc36631d331a522",
+}
 
 
 def load_librispeech(path: Path) -> Dataset:
@@ -31,7 +36,7 @@ def load_librispeech(path: Path) -> Dataset:
     items, unmatched = [], []
     for name, subset in subsets.items():
         split = name.partition("-")[0]
-        texts = {}
+        texts: dict[str, str] = {}
         for transcript in sorted(subset.glob(TRANSCRIPTS)):
             if not transcript.name.startswith("."):
                 texts |= read_kaldi(transcript)
@@ -69,3 +74,28 @@ def extract_subset(archive: Path, target: Path) -> None:
 def _subsets(path: Path) -> dict[str, Path]:
     folders = [path, *sorted(path.glob("*/")), *sorted(path.glob("LibriSpeech/*/"))]
     return {folder.name.lower(): folder for folder in folders if folder.name.lower() in SUBSETS}
+
+
+def _download(*archives: str) -> Download:
+    terms = "LibriSpeech is by Panayotov, Chen, Povey and Khudanpur, under CC BY 4.0."
+    urls = {name: f"https://www.openslr.org/resources/12/{name}" for name in archives}
+    return Download(terms, urls, lambda: CHECKSUMS, extract_subset)
+
+
+LIBRISPEECH = Corpus(
+    "librispeech",
+    load_librispeech,
+    "Read English (OpenSLR 12): whichever subsets are there.",
+    recognises=is_librispeech,
+    download=_download(*CHECKSUMS),
+    is_public=True,
+)
+CLEAN_200 = Corpus(
+    "librispeech-200",
+    load_librispeech_200,
+    "LibriSpeech, tested on 200 fixed clips of test-clean.",
+    download=_download("test-clean.tar.gz"),
+    is_public=True,
+    test_size=200,
+    is_test_set=listed_as("07ee21879cdb7df9"),
+)

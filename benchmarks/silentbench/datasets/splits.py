@@ -1,14 +1,15 @@
 """Make a split that leaks no sentence, and apply one from `train.txt`, `dev.txt`, `test.txt`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+lazy from scipy.cluster.hierarchy import DisjointSet
+
 from silentbench.datasets.items import SPLITS, Dataset, Item
 from silentbench.datasets.transcripts import numbered_lines
 from silentbench.errors import BenchError, existing
-from silentbench.metrics.normalise import normalise_mandarin
+from silentbench.metrics.normalise import sentence_key
 from silentbench.storage import digest, read_text
 
 
@@ -54,32 +55,12 @@ def make_splits(items: Sequence[Item], dev: float, test: float, seed: int) -> di
     return {split: sorted(ids) for split, ids in splits.items()}
 
 
-def sentence_key(text: str) -> str:
-    """The same for any two spellings of a sentence. It serves for English too."""
-    return digest(normalise_mandarin(text))
-
-
 def _families(items: Sequence[Item]) -> list[list[str]]:
     """The sorted ids of each set of items that share a sentence, a group or a recording."""
-    parent = {item.id: item.id for item in items}
-
-    def root(id: str) -> str:
-        while parent[id] != id:
-            parent[id] = parent[parent[id]]
-            id = parent[id]
-        return id
-
-    owners: dict[tuple[object, ...], str] = {}
+    families = DisjointSet(item.id for item in items)
+    owners: dict[tuple[int, object], str] = {}
     for item in items:
-        links = {
-            "sentence": item.text and sentence_key(item.text),
-            "group": item.group,
-            "take": item.take,
-        }
-        for link in links.items():
+        for link in enumerate([item.text and sentence_key(item.text), item.group, item.take]):
             if link[1]:
-                parent[root(item.id)] = root(owners.setdefault(link, item.id))
-    families = defaultdict(list)
-    for id in sorted(parent):
-        families[root(id)].append(id)
-    return list(families.values())
+                families.merge(item.id, owners.setdefault(link, item.id))
+    return [sorted(ids) for ids in families.subsets()]

@@ -14,10 +14,10 @@ JSON_SUFFIXES = {".jsonl", ".json", ".ndjson"}
 TABLE_SUFFIXES = {".csv", ".tsv", *JSON_SUFFIXES}
 HEADER_WITHIN_LINES = 20
 
-Row = tuple[int, dict[str, str]]  # its line number, and its cells by lower-case column name
+Line = tuple[int, dict[str, str]]  # its line number, and its cells by lower-case column name
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+def read_table(path: Path, required: Sequence[str]) -> list[Line]:
     """Every cell stays a string, so that the ids `001` and `NA` survive."""
     text, required = read_text(path), [column_name(name) for name in required]
     if path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith("{"):
@@ -44,7 +44,7 @@ def find_header(text: str, required: Sequence[str]) -> tuple[int, str] | None:
     return None
 
 
-def _delimited_rows(path: Path, text: str, above: int, separator: str) -> Iterator[Row]:
+def _delimited_rows(path: Path, text: str, above: int, separator: str) -> Iterator[Line]:
     records = _records(path, text.split("\n", above)[-1], above, separator)
     names = [column_name(cell) for cell in next(records)[1]]
     if repeated := [name for name in names if name and names.count(name) > 1]:
@@ -82,7 +82,7 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
-def _json_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
+def _json_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Line]:
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue

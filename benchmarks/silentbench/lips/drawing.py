@@ -1,12 +1,12 @@
 """The demo's mouths: drawn, and moved by the sound of speech. They model no real face."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from silentbench.media.footage import Footage
 from silentbench.media.spectrogram import log_mel
-from silentbench.media.video import luma
+from silentbench.media.video import Video, luma
 from silentbench.storage import digest
 
 FPS, HEIGHT, WIDTH = 25, 48, 56
@@ -16,19 +16,20 @@ LIPS, INSIDE = (175, 75, 85), (35, 15, 20)
 TONGUE, TEETH = (200, 105, 115), (240, 238, 225)
 
 
-def draw_mouth(speech: np.ndarray, speaker: str | None) -> Footage:
+def draw_mouth(speech: np.ndarray, speaker: str | None) -> Video:
     """The jaw follows loudness and the first formant, the lips' spread the second, and the teeth
     the hiss. `speaker` seeds the skin and the lips' thickness."""
     spectra = log_mel(speech)
     count = max(round(spectra.shape[1] / SPECTRA_PER_FRAME), 1)
 
-    def read(colour: bool) -> Iterator[np.ndarray]:
+    def read(colour: bool, start: int, stop: int, _: int) -> Iterator[np.ndarray]:
         padded = np.pad(spectra, ((0, 0), (0, SPECTRA_PER_FRAME)), "edge")
         power = np.exp(2 * padded[:, : count * SPECTRA_PER_FRAME])
         frames = _painted(power.reshape(-1, count, SPECTRA_PER_FRAME).mean(axis=2), speaker)
-        return iter((frames if colour else luma(frames)).round().astype(np.uint8))
+        yield (frames if colour else luma(frames))[start:stop].round().astype(np.uint8)
 
-    return Footage("A drawn mouth", count, HEIGHT, WIDTH, FPS, read, is_mouth=True)
+    grey, colour = partial(read, False), partial(read, True)
+    return Video(count, HEIGHT, WIDTH, 8, FPS, grey, "A drawn mouth", colour, is_mouth=True)
 
 
 def _painted(power: np.ndarray, speaker: str | None) -> np.ndarray:

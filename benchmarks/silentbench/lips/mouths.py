@@ -7,10 +7,9 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from silentbench.errors import BenchError
-from silentbench.media.footage import Footage
-from silentbench.validation import Checked
-lazy from silentbench.lips.tracking import track_mouth
-lazy from silentbench.lips.window import window
+from silentbench.media.video import Video
+from silentbench.settings import Checked
+lazy from silentbench.lips.tracking import track_mouth, window
 
 # Raised by any change that moves a crop, so that cached ones are made again.
 CROP_VERSION = 1
@@ -40,39 +39,39 @@ class NoFace(BenchError):
     pass
 
 
-def crop_mouths(footage: Footage, settings: MouthSettings | None = None) -> Mouths:
+def crop_mouths(video: Video, settings: MouthSettings | None = None) -> Mouths:
     """A frame with no face gets the crop of the nearest that has one."""
     settings = settings or MouthSettings()
     held = None
-    if footage.is_mouth:
-        whole = (footage.width / 2, footage.height / 2, footage.width / MouthSettings().span)
-        track = np.tile(whole, (footage.count, 1))
+    if video.is_mouth:
+        whole = (video.width / 2, video.height / 2, video.width / MouthSettings().span)
+        track = np.tile(whole, (video.count, 1))
     else:
-        if not settings.colour and footage.count * footage.height * footage.width <= HELD_PIXELS:
-            held = list(footage.frames(colour=False))
-        track = track_mouth(held or footage.frames(colour=False), footage.fps)
+        if not settings.colour and video.count * video.height * video.width <= HELD_PIXELS:
+            held = list(video.frames(colour=False))
+        track = track_mouth(held or video.frames(colour=False), video.fps)
     with_face = np.flatnonzero(np.isfinite(track[:, 0]))
     if not len(with_face):
         raise NoFace(
-            f"{footage.name} shows no face. It must be upright, seen from the front, and at least "
+            f"{video.name} shows no face. It must be upright, seen from the front, and at least "
             "a tenth of the picture high; --roi narrows the picture."
         )
-    wanted = _nearest(with_face, _moments(footage, settings))
+    wanted = _nearest(with_face, _moments(video, settings))
     shape, needed = (settings.height, settings.width), set(wanted.tolist())
     crops = {
         number: window(frame, x, y, settings.span * size, shape)
         for number, (frame, (x, y, size)) in enumerate(
-            zip(held or footage.frames(settings.colour), track.tolist(), strict=True)
+            zip(held or video.frames(settings.colour), track.tolist(), strict=True)
         )
         if number in needed
     }
     return Mouths(np.stack([crops[number] for number in wanted]), track)
 
 
-def _moments(footage: Footage, settings: MouthSettings) -> np.ndarray:
+def _moments(video: Video, settings: MouthSettings) -> np.ndarray:
     """The middle of each wanted frame, counted in the video's frames."""
-    ratio = footage.fps / (settings.fps or footage.fps)
-    count = max(round(footage.count / ratio), 1)
+    ratio = video.fps / (settings.fps or video.fps)
+    count = max(round(video.count / ratio), 1)
     return (np.arange(0, count, settings.step) + 0.5) * ratio - 0.5
 
 

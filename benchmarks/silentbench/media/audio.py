@@ -33,6 +33,15 @@ def read_audio(path: Path, start: Seconds | None = None, end: Seconds | None = N
     return resample(samples.mean(axis=1) if samples.shape[1] > 1 else samples[:, 0], rate)
 
 
+def audio_seconds(path: Path, start: Seconds | None = None, end: Seconds | None = None) -> Seconds:
+    """The length of what `read_audio` gives: from the header, where that tells it."""
+    if existing(path).suffix.lower() not in SOUNDFILE_SUFFIXES:
+        return len(read_audio(path, start, end)) / SAMPLE_RATE
+    with decoding(path):
+        whole = soundfile.info(path).duration
+    return max(min(whole, end or whole) - (start or 0), 0)
+
+
 def write_audio(
     path: Path, samples: np.ndarray, rate: int = SAMPLE_RATE, exact: bool = False
 ) -> None:
@@ -41,16 +50,9 @@ def write_audio(
     if exact:  # libsndfile would stamp the time into it, and so change its hash.
         wavfile.write(encoded, rate, samples.astype(np.float32))
     else:
-        with soundfile.SoundFile(encoded, "w", rate, 1, "PCM_16", format="WAV") as file:
-            file.software = "silentbench"
-            file.write(samples)
+        soundfile.write(encoded, samples, rate, "PCM_16", format="WAV")
     with atomic(path) as scratch:
         scratch.write_bytes(encoded.getvalue())
-
-
-def is_our_audio(path: Path) -> bool:
-    with decoding(path), soundfile.SoundFile(path) as file:
-        return file.software.startswith("silentbench")
 
 
 def resample(samples: np.ndarray, rate: float, target: float = SAMPLE_RATE) -> np.ndarray:

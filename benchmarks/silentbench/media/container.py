@@ -6,17 +6,21 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
-from av.container import InputContainer
-from av.video.stream import VideoStream
+lazy import av
+lazy from av.container import InputContainer
+lazy from av.video.stream import VideoStream
 
 from silentbench import limits
 from silentbench.errors import BenchError, damaged
-from silentbench.media.video import Video, luma, spans
+from silentbench.media.video import Video, VideoReader, View, luma, spans
 from silentbench.progress import notify
 from silentbench.storage import atomic, identity
 
+CONTAINER_SUFFIXES = {
+    *(".avi", ".mkv", ".mov", ".mp4", ".m4v", ".mpg", ".mpeg", ".mts", ".mxf"),
+    *(".nut", ".webm", ".wmv", ".y4m"),
+}
 CAPTURE_TAGS = ("capture_fps", "com.android.capture.fps")
 # Up to here a container's rate may be for playback, or be all that its clock can count.
 HIGHEST_PLAYBACK_FPS = 1_000
@@ -27,7 +31,7 @@ FFV1_BITS = (8, 9, 10, 12, 14, 16)
 ENTRY_SPACING = 12  # frames, at least, between the places that the index keeps
 
 
-def open_container(path: Path) -> Video:
+def open_container(path: Path, view: View) -> Video:
     with av.open(path.absolute()) as container:
         if not container.streams.video:
             raise BenchError(f"{path} holds no video.")
@@ -166,3 +170,6 @@ def _grey(frame: av.VideoFrame) -> np.ndarray:
     if bits <= 8:
         return luma(frame.to_ndarray(format="rgb24"))
     return luma(frame.to_ndarray(format="rgb48le")) / (1 << max(16 - bits, 0))
+
+
+FFMPEG = VideoReader("ffmpeg", CONTAINER_SUFFIXES, open_container)

@@ -14,12 +14,12 @@ lazy import tifffile
 from silentbench import limits
 from silentbench.errors import BenchError, damaged, decoding
 from silentbench.media.raw import back_to_back
-from silentbench.media.video import Video, luma, spans
+from silentbench.media.video import Video, VideoReader, View, luma, spans
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".png"}
 
 
-def open_tiff(path: Path) -> Video:
+def open_tiff(path: Path, view: View) -> Video:
     with tifffile.TiffFile(path) as file:
         count, page = len(file.pages), file.pages.first
         first = _grey_page(page)
@@ -117,3 +117,6 @@ def _grey(image: np.ndarray) -> np.ndarray:
     if image.ndim == 2:
         return image
     return luma(image) if image.shape[-1] >= 3 else image[..., 0]
+
+
+TIFF = VideoReader("tiff", {".tif", ".tiff"}, open_tiff)

@@ -8,7 +8,7 @@ import numpy as np
 
 from silentbench.errors import BenchError, damaged
 from silentbench.media.raw import unpack
-from silentbench.media.video import Video, luma, spans
+from silentbench.media.video import Video, VideoReader, View, luma, spans
 
 FILE_HEADER = struct.Struct("<2s2xH14xIIII")  # magic, compression, frames, three offsets
 BITMAP_HEADER = struct.Struct("<4xii2xHI")  # width, height, bits per pixel, packing
@@ -17,7 +17,7 @@ JPEG = 1
 PACKED_BITS = {256: 10, 1024: 12}
 
 
-def open_cine(path: Path) -> Video:
+def open_cine(path: Path, view: View) -> Video:
     with path.open("rb") as file:
         magic, compression, count, bitmap_at, setup_at, offsets_at = FILE_HEADER.unpack(
             file.read(FILE_HEADER.size)
@@ -73,3 +73,6 @@ def _linear_light() -> np.ndarray:
     curve = ((np.maximum(signal, 0) + 0.099) / 1.099) ** (1 / 0.45)
     light = np.where(signal < 0.081, signal / 4.5, curve)
     return np.minimum(black + (white - black) * light, 4095).astype(np.float32)
+
+
+PHANTOM = VideoReader("phantom", {".cine"}, open_cine)

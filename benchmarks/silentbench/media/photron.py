@@ -7,11 +7,12 @@ import numpy as np
 
 from silentbench import limits
 from silentbench.errors import BenchError, damaged
-from silentbench.media.raw import back_to_back, unpack
-from silentbench.media.video import Video, luma
+from silentbench.media.raw import back_to_back, open_raw, unpack
+from silentbench.media.video import Video, VideoReader, View, luma
 from silentbench.progress import notify
 
 HEADER_SUFFIXES = (".cihx", ".cih")
+SUFFIXES = (*HEADER_SUFFIXES, ".mraw")
 # Each field's path in a .cihx, and its key in a .cih.
 FIELDS = {
     "fps": ("recordInfo/recordRate", "Record Rate(fps)"),
@@ -25,8 +26,10 @@ FIELDS = {
 }
 
 
-def open_photron(path: Path) -> Video:
-    header_path, frames_path = beside(path, *HEADER_SUFFIXES), beside(path, ".mraw")
+def open_photron(path: Path, view: View) -> Video:
+    header_path, frames_path = _beside(path, *HEADER_SUFFIXES), _beside(path, ".mraw")
+    if header_path is None and view.raw:
+        return open_raw(path, view)
     if header_path is None:
         raise BenchError(f"{path} needs its .cihx or .cih beside it, or --raw WxH:BITS and --fps.")
     if frames_path is None:
@@ -59,7 +62,7 @@ def open_photron(path: Path) -> Video:
     return Video(count, height, width, bits, float(header["fps"]), read)
 
 
-def beside(path: Path, *suffixes: str) -> Path | None:
+def _beside(path: Path, *suffixes: str) -> Path | None:
     names = (path.with_suffix(case) for suffix in suffixes for case in (suffix, suffix.upper()))
     return next((name for name in names if name.is_file()), None)
 
@@ -75,3 +78,10 @@ def _read_header(path: Path) -> dict[str, str]:
     pairs = (line.partition(" : ") for line in text.splitlines())
     values = {key.strip(): value.strip() for key, _, value in pairs}
     return {name: values.get(key, "") for name, (_, key) in FIELDS.items()}
+
+
+def _files(path: Path) -> list[Path]:
+    return [file for suffix in sorted(SUFFIXES) if (file := _beside(path, suffix))]
+
+
+PHOTRON = VideoReader("photron", SUFFIXES, open_photron, _files)

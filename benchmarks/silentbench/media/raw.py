@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+lazy import numba
 
 from silentbench.errors import BenchError, damaged
-from silentbench.media.video import Reader, Video, luma, spans
-lazy from silentbench.media.packing import unpacker
+from silentbench.media.video import ReadBlocks, Video, VideoReader, View, luma, spans
 
 
-def open_raw(path: Path, width: int, height: int, bits: int) -> Video:
+def open_raw(path: Path, view: View) -> Video:
     """One byte for each pixel at 8 bits, and two little-endian bytes above that."""
+    if not view.raw:
+        raise BenchError(f"{path} has no header. Describe it with --raw WxH:BITS and --fps.")
+    width, height, bits = view.raw
     dtype = np.dtype("u1" if bits == 8 else "<u2")
     frame_bytes = width * height * dtype.itemsize
     count, rest = divmod(path.stat().st_size, frame_bytes)
@@ -32,7 +36,7 @@ def open_raw(path: Path, width: int, height: int, bits: int) -> Video:
     return Video(count, height, width, bits, 0, read)
 
 
-def open_npy(path: Path) -> Video:
+def open_npy(path: Path, view: View) -> Video:
     header = np.load(path, mmap_mode="r")
     shape, dtype = header.shape, header.dtype
     if dtype.kind not in "uif" or len(shape) < 3 or shape[3:] not in [(), (1,), (3,), (4,)]:
@@ -58,7 +62,7 @@ def back_to_back(
     count: int,
     frame_bytes: int,
     decode: Callable[[np.ndarray], np.ndarray],
-) -> Reader:
+) -> ReadBlocks:
     """A reader that hands `decode` bytes of shape (frames, frame_bytes).
 
     It reads rather than maps the file: mapped pages count as the process's memory.
@@ -80,4 +84,27 @@ def unpack(data: np.ndarray, bits: int) -> np.ndarray:
     """Bytes to a flat array of samples; 10 and 12 bits are packed, high bit first."""
     if bits in (8, 16):
         return data.reshape(-1).view(f"<u{bits // 8}")
-    return unpacker(bits)(data.reshape(-1))
+    return _unpacker(bits)(data.reshape(-1))
+
+
+@cache
+def _unpacker(bits: int) -> Callable[[np.ndarray], np.ndarray]:
+    """From flat bytes to flat samples. Each depth is compiled alone, so its shifts are constant."""
+    group_bytes, group_samples = math.lcm(bits, 8) // 8, math.lcm(bits, 8) // bits
+
+    @numba.njit(cache=True, nogil=True)
+    def unpack(data: np.ndarray) -> np.ndarray:
+        samples = np.empty(len(data) // group_bytes * group_samples, np.uint16)
+        for group in range(len(data) // group_bytes):
+            for index in range(group_samples):
+                byte = np.uint64(group * group_bytes + index * bits // 8)
+                pair = np.uint16(data[byte] << 8 | data[byte + np.uint64(1)])
+                sample = pair >> (16 - index * bits % 8 - bits) & (1 << bits) - 1
+                samples[np.uint64(group * group_samples + index)] = sample
+        return samples
+
+    return unpack
+
+
+RAW = VideoReader("raw", {".raw", ".bin", ".raww"}, open_raw)
+NPY = VideoReader("npy", {".npy"}, open_npy)

@@ -1,32 +1,102 @@
-"""A video of any origin, read in blocks of grey frames."""
+"""A video of any origin, read in blocks of frames, and what a user says about it."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field, field_validator, model_validator
 
 from silentbench import limits
 from silentbench.errors import BenchError
-from silentbench.media.view import View
+from silentbench.registry import Registry
+from silentbench.settings import Checked
 
 BLOCK_PIXELS = 1 << 23
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 # (first frame, one past the last, frames per block) -> blocks of (frames, height, width)
-Reader = Callable[[int, int, int], Iterator[np.ndarray]]
+ReadBlocks = Callable[[int, int, int], Iterator[np.ndarray]]
+
+
+class View(Checked):
+    fps: Annotated[float, Field(gt=0)] | None = None
+    roi: tuple[int, int, int, int] | None = None  # x, y, width, height
+    start: Annotated[float, Field(ge=0)] | None = None  # seconds of capture time
+    end: Annotated[float, Field(gt=0)] | None = None
+    raw: tuple[int, int, int] | None = None  # width, height, bits
+
+    @field_validator("roi", mode="before")
+    @classmethod
+    def _parse_roi(cls, roi: Any) -> Any:
+        if roi is None:
+            return None
+        parts = re.split(r"[\s,;]+", roi.strip("()[] ")) if isinstance(roi, str) else list(roi)
+        numbers = [int(part) for part in parts if str(part).isdecimal()]
+        if len(parts) != 4 or len(numbers) != 4 or 0 in numbers[2:]:
+            raise ValueError("write X,Y,W,H in whole pixels, such as 0,0,128,128")
+        return numbers
+
+    @field_validator("raw", mode="before")
+    @classmethod
+    def _parse_raw(cls, raw: Any) -> Any:
+        if not isinstance(raw, str):
+            return raw
+        match = re.fullmatch(r"([1-9]\d*)[xX×]([1-9]\d*):(8|9|1[0-6])", raw.strip())
+        if not match:
+            raise ValueError("write WxH:BITS with 8 to 16 bits, such as 128x128:12")
+        return match.groups()
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.end is not None and self.end <= (self.start or 0):
+            raise ValueError(f"the end ({self.end:g} s) must come after the start")
+        return self
+
+    def over(self, other: View) -> View:
+        """These values where they are given, and the other view's elsewhere."""
+        if not (given := self.model_dump(exclude_none=True)):
+            return other
+        return View.parse(other.model_dump() | given, "The view")
+
+    def region(self, width: int, height: int, name: object) -> tuple[int, int, int, int]:
+        """X, Y, W and H in the frames of the video `name`."""
+        x, y, across, down = self.roi or (0, 0, width, height)
+        if x + across > width or y + down > height:
+            raise BenchError(
+                f"{name}: the region {x},{y},{across},{down} leaves the "
+                f"{width}×{height} frame. Give X,Y,W,H inside it."
+            )
+        return x, y, across, down
+
+    def frame_range(self, count: int, fps: float, name: object) -> tuple[int, int]:
+        """The first frame, and one past the last."""
+        first = round((self.start or 0) * fps)
+        last = count if self.end is None else min(round(self.end * fps), count)
+        if first >= last:
+            raise BenchError(
+                f"{name} lasts {count / fps:.4g} s at {fps:g} fps, so the time range holds "
+                "no frame. Give start and end in seconds of capture time."
+            )
+        return first, last
 
 
 @dataclass(frozen=True)
 class Video:
-    """Nothing is read until `blocks` or `frames` is iterated."""
+    """Its blocks are grey. Nothing is read until `blocks` or `frames` is iterated."""
 
     count: int
     height: int
     width: int
     bits: int
     fps: float  # the capture rate; 0 from a reader that does not know it
-    read: Reader
+    read: ReadBlocks
     name: str = "The video"
+    read_colour: ReadBlocks | None = None  # RGB on a last axis, for a video of a face
+    is_mouth: bool = False  # The picture is a mouth already, so there is no face to find.
 
     @property
     def seconds(self) -> float:
@@ -37,8 +107,10 @@ class Video:
         size = max(BLOCK_PIXELS // (self.height * self.width), 2)
         return map(self._checked, self.read(0, self.count, size))
 
-    def frames(self) -> Iterator[np.ndarray]:
-        for block in self.blocks():
+    def frames(self, colour: bool = True) -> Iterator[np.ndarray]:
+        """RGB (height, width, 3) if it has colour and that is wanted; else (height, width)."""
+        read = self.read_colour if colour else None
+        for block in read(0, self.count, 1) if read else self.blocks():
             yield from block
 
     def first_frame(self) -> np.ndarray:
@@ -68,18 +140,36 @@ class Video:
         x, y, width, height = view.region(self.width, self.height, self.name)
         first, last = view.frame_range(self.count, self.fps, self.name)
 
-        def read(start: int, stop: int, size: int) -> Iterator[np.ndarray]:
+        def part(read: ReadBlocks, start: int, stop: int, size: int) -> Iterator[np.ndarray]:
             # A reader holds whole frames, however small the region.
             size = min(size, max(4 * BLOCK_PIXELS // (self.height * self.width), 2))
-            for block in self.read(first + start, first + stop, size):
+            for block in read(first + start, first + stop, size):
                 yield block[:, y : y + height, x : x + width]
 
-        return replace(self, count=last - first, height=height, width=width, read=read)
+        colour = self.read_colour and partial(part, self.read_colour)
+        smaller = replace(self, count=last - first, height=height, width=width)
+        return replace(smaller, read=partial(part, self.read), read_colour=colour)
 
     def _checked(self, block: np.ndarray) -> np.ndarray:
         if block.dtype.kind == "f" and not np.isfinite(block).all():
             raise BenchError(f"{self.name} has pixels that are not numbers. Export it again.")
         return block
+
+
+WHOLE = View()
+
+
+@dataclass(frozen=True)
+class VideoReader:
+    """A camera's format. `open` gives the whole file, with an `fps` of 0 if it does not say."""
+
+    name: str
+    suffixes: Collection[str]  # in lower case, such as ".cine"
+    open: Callable[[Path, View], Video]
+    files: Callable[[Path], list[Path]] = lambda path: [path]  # all that one recording is kept in
+
+
+READERS = Registry("reader", VideoReader)
 
 
 def spans(start: int, stop: int, size: int) -> Iterator[tuple[int, int]]:

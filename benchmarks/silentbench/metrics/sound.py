@@ -1,87 +1,76 @@
-"""Every audio metric of one item. PESQ can crash its process, so this runs in `workers`."""
+"""The metrics of speech. Each takes the reference and the prediction, of one length."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 lazy from pesq import PesqError, pesq
 
-from silentbench.errors import BenchError
 from silentbench.media.audio import SAMPLE_RATE
-from silentbench.metrics import waveform
-from silentbench.metrics.catalogue import METRICS
+from silentbench.metrics.fitting import best_gain
+from silentbench.metrics.metric import Metric
 lazy from silentbench.metrics.intelligibility import stoi_and_estoi
 
-PESQ_BANDS = {"pesq_nb": "nb", "pesq_wb": "wb"}
+MOST_DECIBELS, LEAST_SI_SNR = 100.0, -50.0
 # PESQ overruns its memory beyond 50 utterances, and an utterance with its pause takes 0.4 s.
 PESQ_IS_SAFE_UP_TO = 20 * SAMPLE_RATE
-PESQ_OF_A_COPY = 4.5  # at least
-
-Load = Callable[[], np.ndarray]
+PESQ_OF_A_COPY, LEAST_PESQ = 4.5, 1.0  # The first is a lower bound.
 
 
-@dataclass(frozen=True)
-class Pair:
-    reference: Load
-    prediction: Load | None  # None is scored as silence
-    is_fitted: bool  # one delay and one gain are fitted first
-
-    def sounds(self) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
-        """Both sounds as they are scored, and what the item's row says of that."""
-        reference, prediction = self.reference().astype(float).clip(-1, 1), np.zeros(1)
-        notes: dict[str, Any] = {}
-        try:
-            prediction = self.prediction().astype(float) if self.prediction else prediction
-        except BenchError as error:
-            notes = {"failure": "unreadable", "notice": str(error)}
-        if not self.is_fitted:
-            if prediction.std() > 1:  # Clipping would leave a square wave, and a plausible score.
-                notes = {
-                    "failure": "out of range",
-                    "notice": "its samples are far outside [-1, 1].",
-                }
-                prediction = np.zeros(1)
-            return reference, waveform.shifted(prediction.clip(-1, 1), len(reference)), notes
-        delay, gain = waveform.fit_delay_and_gain(reference, prediction)
-        notes |= {"delay": delay / SAMPLE_RATE, "gain": gain}
-        return reference, gain * waveform.shifted(prediction, len(reference), delay), notes
+def intelligibility(reference: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
+    return dict(zip(("stoi", "estoi"), stoi_and_estoi(reference, prediction) or (), strict=False))
 
 
-def measure(pair: Pair, pesq_in_place: dict[str, Any] | None = None) -> dict[str, Any]:
-    """A metric that cannot use the reference is absent. `pesq_in_place` keeps PESQ from running."""
-    try:
-        reference, prediction, row = pair.sounds()
-    except BenchError as error:
-        return {"notice": str(error)}
-    if not np.ptp(reference):
-        return row | {"notice": "its reference is silent."}
-    if both := stoi_and_estoi(reference, prediction):
-        row["stoi"], row["estoi"] = both
-    quality = _pesq_scores(reference, prediction) if pesq_in_place is None else pesq_in_place
-    return waveform.distances(reference, prediction) | quality | row
-
-
-def pesq_of_silence(pair: Pair) -> dict[str, float]:
-    return _pesq_scores(pair.reference(), np.zeros(1))
-
-
-def _pesq_scores(reference: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
-    def is_usable(band: str) -> bool:
+def quality(band: str, reference: np.ndarray, prediction: np.ndarray) -> float | None:
+    def is_usable() -> bool:
         return _pesq(reference, reference, band) >= PESQ_OF_A_COPY
 
-    scores = {}
-    for name, band in PESQ_BANDS.items():
-        is_long = len(reference) > PESQ_IS_SAFE_UP_TO
-        if is_long and not is_usable(band):
-            continue
-        if prediction.any() and (value := _pesq(reference, prediction, band)) > 0:
-            scores[name] = value
-        elif is_long or is_usable(band):
-            scores[name] = float(METRICS[name].lowest)
-    return scores
+    is_long = len(reference) > PESQ_IS_SAFE_UP_TO
+    if is_long and not is_usable():
+        return None
+    if prediction.any() and (value := _pesq(reference, prediction, band)) > 0:
+        return value
+    return LEAST_PESQ if is_long or is_usable() else None
 
 
 def _pesq(reference: np.ndarray, prediction: np.ndarray, band: str) -> float:
     """Negative or NaN where PESQ finds nothing to compare."""
     return float(pesq(SAMPLE_RATE, reference, prediction, band, PesqError.RETURN_VALUES))
+
+
+def distances(reference: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
+    mse = _power(reference - prediction)
+    x, y = reference - reference.mean(), prediction - prediction.mean()
+    target = best_gain(x, y) * x
+    return {
+        "snr": _decibels(_power(reference), mse),
+        "si_snr": max(_decibels(_power(target), _power(y - target)), LEAST_SI_SNR),
+        "mse": mse,
+        "rmse": mse**0.5,
+        "psnr": _decibels(1, mse),
+    }
+
+
+def _power(sound: np.ndarray) -> float:
+    return float(sound @ sound / len(sound))
+
+
+def _decibels(signal: float, noise: float) -> float:
+    if not (signal and noise):
+        return MOST_DECIBELS if signal else -MOST_DECIBELS
+    return float(np.clip(10 * np.log10(signal / noise), -MOST_DECIBELS, MOST_DECIBELS))
+
+
+_metric = partial(Metric, compares="speech", higher_is_better=True)
+_stoi = partial(_metric, measure=intelligibility, lowest=-1, highest=1, silence=0)
+_quality = partial(_metric, lowest=LEAST_PESQ, silence=LEAST_PESQ, decimals=2)
+_ratio = partial(_metric, measure=distances, highest=MOST_DECIBELS, decimals=1, unit=" dB")
+_error = partial(_metric, measure=distances, higher_is_better=False, lowest=0)
+
+STOI, ESTOI = _stoi("stoi", label="STOI"), _stoi("estoi", label="ESTOI")
+PESQ_NB = _quality("pesq_nb", partial(quality, "nb"), label="PESQ-NB", highest=4.55)
+PESQ_WB = _quality("pesq_wb", partial(quality, "wb"), label="PESQ-WB", highest=4.65)
+SNR = _ratio("snr", label="SNR", lowest=-MOST_DECIBELS, silence=0)
+SI_SNR = _ratio("si_snr", label="SI-SNR", lowest=LEAST_SI_SNR, silence=LEAST_SI_SNR)
+PSNR = _ratio("psnr", label="PSNR", lowest=-6.03)
+MSE = _error("mse", label="MSE", highest=4, decimals=5)
+RMSE = _error("rmse", label="RMSE", highest=2, decimals=4)

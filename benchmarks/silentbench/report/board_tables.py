@@ -3,7 +3,7 @@
 import math
 from urllib.parse import quote
 
-from silentbench.metrics.catalogue import Metric
+from silentbench.metrics.metric import Metric
 from silentbench.report import columns
 from silentbench.report.boards import Board, Row
 from silentbench.report.formats import Cell, Number, Table, render
@@ -83,7 +83,7 @@ def _for_programs(board: Board) -> Table:
         record, found = row.record, row.record.metrics
         scores = {
             name + suffix: Number(getattr(found.get(name), end, math.nan), "")
-            for name in board.task.metrics
+            for name in board.task.by_name
             for suffix, end in ends.items()
         }
         return {

@@ -7,14 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from silentbench.metrics.catalogue import METRICS, Metric
+from silentbench.metrics.metric import Metric, Score
 from silentbench.report import ranks
 from silentbench.report.entries import Entry
 from silentbench.report.variants import plain, tell_apart
-from silentbench.results.record import DEMO_WARNING, Record, Score
+from silentbench.results.record import DEMO_WARNING, Record
 from silentbench.storage import digest, safe_name
-from silentbench.systems.config import condition_changes
-from silentbench.tasks.catalogue import PROTOCOL_VERSION, TASKS, Task
+from silentbench.tasks.task import OUR_TASKS, PROTOCOL_VERSION, Task
+from silentbench.vibration.settings import condition_changes
 
 KEY_DIGITS = 8
 
@@ -67,12 +67,12 @@ class Board:
 
     @property
     def ranking(self) -> Metric:
-        return METRICS[self.task.metrics[0]]
+        return self.task.ranking
 
     @cached_property
     def metrics(self) -> list[Metric]:
         present = {name for row in self.rows for name in row.record.metrics}
-        return [METRICS[name] for name in self.task.metrics if name in present]
+        return [metric for name, metric in self.task.by_name.items() if name in present]
 
     @property
     def heading(self) -> str:
@@ -88,7 +88,7 @@ class Board:
 
     @property
     def slug(self) -> str:
-        return f"{self.task.name}-{safe_name(self.test.dataset)}-{self.key}"
+        return f"{safe_name(self.task.name)}-{safe_name(self.test.dataset)}-{self.key}"
 
     def peers(self, row: Row) -> list[Row]:
         """The systems that the paired test cannot tell from this one."""
@@ -113,8 +113,8 @@ def make_boards(entries: Iterable[Entry]) -> list[Board]:
 
 
 def _make_board(key: str, entries: list[Entry]) -> Board:
-    task = TASKS[entries[0].record.task]
-    metric = METRICS[task.metrics[0]]
+    task = entries[0].record.as_task
+    metric = task.ranking
     variants: dict[str, str] = {}
     for runs in _grouped(entries, lambda e: f"{e.record.role} {e.record.system}").values():
         variants |= tell_apart({entry.key: entry.record for entry in runs})
@@ -156,7 +156,7 @@ def _board_order(board: Board) -> tuple[object, ...]:
     """Within a task, the boards that say most come first."""
     test = board.test
     slight = (test.dataset == "demo", test.limited, test.synthetic, test.origin == "simulated")
-    return list(TASKS).index(board.task.name), slight, board.title, board.key
+    return [*OUR_TASKS, board.task].index(board.task), slight, board.title, board.key
 
 
 def _labels(record: Record) -> list[str]:
@@ -168,7 +168,7 @@ def _labels(record: Record) -> list[str]:
         labels += [f"{key}={plain(changes[key])}" for key in keys]
     elif record.origin == "simulated":
         labels.append("condition unknown")
-    if left_out := record.metrics[TASKS[record.task].metrics[0]].left_out:
+    if left_out := record.metrics[record.as_task.ranking.name].left_out:
         labels.append(f"{left_out:,} left out")
     if record.protocol != PROTOCOL_VERSION:
         labels.append(f"protocol {record.protocol}")

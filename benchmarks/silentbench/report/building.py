@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from silentbench.errors import BenchError, decoding, existing
+from silentbench.parallel import in_workers
 from silentbench.progress import notify, track
 from silentbench.report import board_tables, generated
 from silentbench.report.boards import make_boards
 from silentbench.report.entries import Entry, make_entry
 from silentbench.report.site import pages
 from silentbench.report.site.evidence import Evidence, gather
-from silentbench.results.folder import FLOORS, find_results, read_result
-from silentbench.spreading import in_workers
+from silentbench.results.folder import FLOOR_RESULTS, find_results, read_result
 
 OUT = Path("leaderboard")
 RESULTS = OUT / "results"
@@ -86,7 +86,9 @@ def _find(results: str | Path | None) -> list[Path]:
 def _read(folders: list[Path], with_evidence: bool) -> tuple[list[Entry], dict[str, Evidence]]:
     listed, title = set(folders), "Reading results"
     # A result brings its floors along.
-    folders = [f for f in folders if not (f.parent.name == FLOORS and f.parent.parent in listed)]
+    folders = [
+        f for f in folders if not (f.parent.name == FLOOR_RESULTS and f.parent.parent in listed)
+    ]
     if len(folders) < RESULTS_FOR_WORKERS:
         parts = [_read_one(folder, with_evidence) for folder in track(folders, title)]
     else:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import Patch
 from matplotlib.text import Annotation
 
-from silentbench.metrics.catalogue import METRICS
+from silentbench.metrics.metric import METRICS
 from silentbench.report.lines import Figure, Line, distinct, quoted_lines
 from silentbench.report.published import Column, find_table
 from silentbench.report.sheets import FLAG, Sheet

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from silentbench.metrics.catalogue import METRICS, Metric
+from silentbench.metrics.metric import METRICS, Metric
 from silentbench.metrics.statistics import SIGNIFICANCE
 from silentbench.progress import counted
 from silentbench.report.boards import Board, Row

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from silentbench.metrics.catalogue import METRICS
-from silentbench.results.record import Record, Score
+from silentbench.metrics.metric import Score
+from silentbench.results.record import INCIDENTALS, Record
 from silentbench.results.result import Result
-from silentbench.results.writing import INCIDENTALS
 from silentbench.storage import digest
-from silentbench.tasks.catalogue import find_task
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +23,8 @@ class Entry:
 
 def make_entry(result: Result) -> Entry:
     record = result.record
-    ranking = METRICS[find_task(record.task).metrics[0]]
-    tops, bottoms = result.terms(ranking.name)
+    ranking = result.task.ranking
+    tops, bottoms = ranking.terms(result.rows)
     used = (bottoms > 0) | bool(ranking.counts)  # An empty reference still counts its errors.
     units = np.unique(np.array([row["unit"] for row in result.rows])[used], return_inverse=True)[1]
     content = hashlib.sha256(tops.astype("<f8").tobytes())

@@ -9,14 +9,15 @@ from typing import Any
 
 from silentbench.errors import BenchError, existing
 from silentbench.media.audio import SAMPLE_RATE
-from silentbench.metrics.catalogue import METRICS
+from silentbench.metrics.metric import METRICS
 from silentbench.progress import notify
 from silentbench.report.lines import Facts, Figure, Line, distinct
 from silentbench.report.published import Column, Published
 from silentbench.report.variants import plain, tell_apart
 from silentbench.results.folder import find_results, read_result
 from silentbench.results.record import Record
-from silentbench.systems.config import condition_changes, flattened
+from silentbench.settings import flattened
+from silentbench.vibration.settings import condition_changes
 
 Records = dict[str, Record]  # by folder
 FACTORS = "upsampler.factors"

@@ -11,7 +11,7 @@ from decimal import Decimal
 from itertools import permutations
 from statistics import median
 
-from silentbench.metrics.catalogue import METRICS
+from silentbench.metrics.metric import METRICS
 from silentbench.report.published import Column, Published, Run, number
 
 # The full scale of samples as floats, and as integers of 8 and 16 bits.

@@ -3,15 +3,16 @@
 import re
 from decimal import Decimal
 from functools import cache
+from importlib.resources import files
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import yaml
 from pydantic import PositiveInt, field_validator, model_validator
 
 from silentbench.errors import unknown_name
-from silentbench.runner.listing import published_files
+from silentbench.settings import Checked
 from silentbench.storage import read_text
-from silentbench.validation import Checked
 
 MISSING = "-"
 
@@ -57,7 +58,7 @@ class Published(Checked):
     system: str | None = None  # of a table that is all about one
     measure: Literal["scores", "encoder", "data", "history"] = "scores"
     cannot_run: str | None = None  # why
-    first_task: str | None = None  # Training goes on from weights for it, which cells share.
+    first_task: str | None = None  # Checkpoint goes on from weights for it, which cells share.
     columns: list[Column]
     naming: PositiveInt = 1  # so many of the first columns name a row
     rows: list[Row]
@@ -143,3 +144,8 @@ def find_table(name: str) -> Published:
     if name.casefold() not in tables:
         raise unknown_name("table", name, tables)
     return tables[name.casefold()]
+
+
+def published_files() -> dict[str, Path]:
+    folder = Path(str(files("silentbench.published")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from silentbench.results.record import Record
-from silentbench.systems.config import flattened
+from silentbench.settings import flattened
 
 # From cause to consequence: another recipe also brings other settings and another training.
 TIERS = (

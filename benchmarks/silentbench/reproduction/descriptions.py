@@ -17,15 +17,15 @@ from silentbench.report.lines import Facts, Figure, Line, distinct
 from silentbench.report.measured import changed_conditions
 from silentbench.report.published import Published, number
 from silentbench.reproduction.plan import Request, Step, key_of
-from silentbench.results.provenance import without_paths
-from silentbench.runner.training import configure_from
+from silentbench.settings import without_paths
 from silentbench.storage import read_record
-from silentbench.systems.cards import find_card
-from silentbench.systems.checkpoints import Training
-from silentbench.systems.config import configure
-from silentbench.tasks.catalogue import find_task
+from silentbench.systems.card import find_card
+from silentbench.systems.checkpoint import Checkpoint
+from silentbench.systems.overrides import configure
+from silentbench.systems.training import configure_from
 from silentbench.tasks.selection import select
 from silentbench.tasks.sources import Simulation, Source
+from silentbench.tasks.task import find_task
 from silentbench.vibration.settings import PasSettings
 
 HISTORY, HISTORY_FORMAT = "history.json", 1
@@ -65,10 +65,12 @@ def data_lines(
     chosen = select(task, dataset, run.split, config.condition, config.seed)
     sizes = []
     for item in track(chosen.items, f"Measuring the {run.split} split for {task.name}"):
-        source = chosen.source(item)
+        source = chosen.sources(item)[0]
         try:
-            count = _signals(source) if task.sees == "vibration" else 1
-            sizes.append((count, source.seconds(), len(task.split(chosen.normalised(item)))))
+            count = _signals(source) if task.accepts == "vibration" else 1
+            sizes.append(
+                (count, source.seconds(), task.ranking.row(chosen.texts[item.id], "")["length"])
+            )
         except BenchError as error:
             notify(f"Left out: {error}")
     if not sizes:
@@ -93,7 +95,7 @@ def history_lines(
     if checkpoint and overrides:
         raise BenchError(f"{checkpoint} is trained already, so '{overrides[0]}' cannot apply.")
     folder = checkpoint or request.weights(step.run, overrides)
-    if not (folder and (folder / HISTORY).exists() and (training := Training.read(folder))):
+    if not (folder and (folder / HISTORY).exists() and (training := Checkpoint.read(folder))):
         raise BenchError(f"{folder or system} holds no log of a training. Train '{system}' again.")
     facts = {
         "system": [system],

@@ -4,20 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from silentbench.datasets.catalogue import Data
+from silentbench.datasets.data import Data
 from silentbench.errors import BenchError, unknown_name
 from silentbench.report.published import Published, Run
-from silentbench.runner.training import (
-    Job,
-    configure_from,
-    find_or_train,
-    general_weights,
-    speech_data,
-)
-from silentbench.systems.cards import find_card
-from silentbench.systems.checkpoints import Training, demo_weights, find_checkpoint
-from silentbench.systems.config import Config, configure, flattened
-from silentbench.tasks.catalogue import find_task
+from silentbench.settings import flattened
+from silentbench.systems.card import find_card
+from silentbench.systems.checkpoint import Checkpoint, demo_weights, find_checkpoint
+from silentbench.systems.overrides import Config, configure
+from silentbench.systems.training import Training, configure_from, find_weights, speech_data
+from silentbench.tasks.task import find_task
 from silentbench.vibration.settings import Condition
 
 SIMULATOR_KEYS = {"condition", *Condition.model_fields}
@@ -44,12 +39,12 @@ class Request:
         """In a table of speech and video, the simulator's settings are for the video alone."""
         tasks = {row.run.task for row in self.table.rows if row.run and row.run.task}
         tasks.update(self.table.tasks)
-        if len(tasks) > 1 and run.task and find_task(run.task).sees != "vibration":
+        if len(tasks) > 1 and run.task and find_task(run.task).accepts != "vibration":
             own = [o for o in own if key_of(o).split(".")[0] not in SIMULATOR_KEYS]
         return [*run.overrides, *run.then, *own]
 
     def data_for(self, run: Run) -> Data:
-        if not (self.speech and run.task and find_task(run.task).sees == "speech"):
+        if not (self.speech and run.task and find_task(run.task).accepts == "speech"):
             return self.data
         corpus = speech_data(self.speech)
         if run.system and not corpus.load().split("train"):
@@ -60,16 +55,15 @@ class Request:
         """Shipped or cached ones, trained first if there are none."""
         if self.table.first_task:
             for job in self.stages(run, overrides):
-                if not Training.read(job.cache_folder):
+                if not Checkpoint.read(job.cache_folder):
                     job.check()
                     job.train_into(job.cache_folder)
             return job.cache_folder
         card, task = find_card(run.system or ""), find_task(run.trained_for or run.task or "")
-        config, dataset = configure(card, overrides), self.data.load(task.demo)
-        general = not self.speech and general_weights(card, task, dataset.name == "demo", overrides)
-        return general or find_or_train(card, config, task, dataset, self.speech)[0]
+        dataset = self.data.load(task.demo)
+        return find_weights(card, task, dataset, overrides, speech=self.speech).folder
 
-    def stages(self, run: Run, overrides: Sequence[str]) -> Iterator[Job]:
+    def stages(self, run: Run, overrides: Sequence[str]) -> Iterator[Training]:
         """The training for the table's first task, and any that goes on from it."""
         card, first_task = find_card(run.system or ""), find_task(self.table.first_task or "")
         task = find_task(run.trained_for or run.task or "")
@@ -80,12 +74,12 @@ class Request:
 
         early = config([override for override in overrides if override not in run.then])
         if self.speech:  # without the sentences that the videos hold out
-            beside = Job(card, early, first_task, dataset, self.speech)
+            beside = Training(card, early, first_task, dataset, self.speech)
             corpus = beside.parts["train"][-1].dataset
-        first = Job(card, early, first_task, corpus)
+        first = Training(card, early, first_task, corpus)
         yield first
         if task != first_task:
-            yield Job(card, config(overrides), task, dataset, start=first.cache_folder)
+            yield Training(card, config(overrides), task, dataset, start=first.cache_folder)
 
 
 def key_of(override: str) -> str:
@@ -173,7 +167,7 @@ def _with_checkpoints(
 def _fitting(run: Run, checkpoint: str | Path, is_only_system: bool) -> Path | None:
     card = find_card(run.system or "")
     folder = demo_weights(card) if checkpoint == "demo" else find_checkpoint(card, checkpoint)
-    if not (training := folder and Training.read(folder)):
+    if not (training := folder and Checkpoint.read(folder)):
         return folder if is_only_system else None
     if training.system != card.name:
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from silentbench.datasets.catalogue import Data
+from silentbench.datasets.data import Data
 from silentbench.errors import BenchError
 from silentbench.progress import notify
 from silentbench.report.lines import Line, distinct, quoted_lines
@@ -15,7 +15,7 @@ from silentbench.reproduction.descriptions import data_lines, encoder_lines, his
 from silentbench.reproduction.plan import Request, key_of, plan
 from silentbench.reproduction.scores import score_lines
 from silentbench.reproduction.trainings import train_all
-from silentbench.systems import config
+from silentbench.systems.overrides import sweep as expand
 
 MEASURES = {
     "scores": score_lines,
@@ -58,7 +58,7 @@ def reproduce(
         raise BenchError("--limit must be at least 1.")
     if limit is not None and table.measure != "scores":
         notify(f"{table.name} scores no test items, so --limit changes nothing.")
-    repeats = config.sweep(overrides) if sweep else [list(overrides)]
+    repeats = expand(overrides) if sweep else [list(overrides)]
     if seeds is not None:
         if seeds < 1 or "seed" in map(key_of, overrides):
             raise BenchError("--seeds must be at least 1, and takes the place of seed=.")

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
+from silentbench.commands.run import run as run_system
 from silentbench.errors import BenchError
 from silentbench.progress import notify
 from silentbench.report.lines import Line
 from silentbench.report.measured import Records, measured_lines, misfit
 from silentbench.reproduction.plan import Request, Step, key_of
-from silentbench.runner import running
 
 
 def score_lines(request: Request, step: Step) -> Iterator[Line | BenchError]:
@@ -26,7 +26,7 @@ def score_lines(request: Request, step: Step) -> Iterator[Line | BenchError]:
             data = request.data_for(run)
             if not checkpoint and (run.trained_for or request.speech or table.first_task):
                 checkpoint = request.weights(run, overrides)
-            result = running.run(
+            result = run_system(
                 run.system,
                 run.task,
                 data,

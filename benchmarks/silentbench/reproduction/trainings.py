@@ -9,13 +9,13 @@ from silentbench.errors import BenchError
 from silentbench.progress import counted, duration, notify, track
 from silentbench.report.published import Run
 from silentbench.reproduction.plan import Request, Step
-from silentbench.runner.training import Job
 from silentbench.storage import digest
-from silentbench.systems import python_system
-from silentbench.systems.checkpoints import Training
-from silentbench.systems.config import configure
-from silentbench.tasks.catalogue import find_task
+from silentbench.systems import python
+from silentbench.systems.checkpoint import Checkpoint
+from silentbench.systems.overrides import configure
+from silentbench.systems.training import Training
 from silentbench.tasks.selection import select_test
+from silentbench.tasks.task import find_task
 
 # Seconds, by the name of what is made. Cells share what has the same name, except for OWN.
 Work = dict[str, float]
@@ -28,7 +28,7 @@ class Model:
 
     run: Run
     overrides: list[str]
-    stages: list[Job]
+    stages: list[Training]
     cells: list[tuple[Run, list[str]]] = field(default_factory=list)
 
 
@@ -60,11 +60,11 @@ def _missing(request: Request, steps: Sequence[Step]) -> list[Model]:
     return list(models.values())
 
 
-def _is_missing(job: Job) -> bool:
-    return not Training.read(job.cache_folder)
+def _is_missing(job: Training) -> bool:
+    return not Checkpoint.read(job.cache_folder)
 
 
-def _name(job: Job) -> str:
+def _name(job: Training) -> str:
     return job.key
 
 
@@ -102,9 +102,9 @@ def _pieces(
 def _timed(request: Request, model: Model) -> tuple[list[Work], list[Work]]:
     """For each stage, and for each cell. A system that cannot tell gives none."""
     last = model.stages[-1]
-    if not hasattr(python_system.system_class(last.card), "training_work"):
+    if not hasattr(python.system_class(last.card), "training_work"):
         return [], []
-    system = python_system.build(last.card, last.config, last.task)
+    system = python.build(last.card, last.config, last.task)
     trainings = []
     for job in model.stages:
         job.check()

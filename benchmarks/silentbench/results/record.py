@@ -1,36 +1,26 @@
 """What `result.json` holds."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, field_validator, model_serializer
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 
-from silentbench.metrics.catalogue import METRICS
+from silentbench.datasets.corpus import CORPORA, Corpus
+from silentbench.errors import BenchError
+from silentbench.metrics.metric import METRICS, Metric, Score
+from silentbench.metrics.text import ErrorRate
+from silentbench.settings import Checked
 from silentbench.storage import digest
-from silentbench.tasks.catalogue import TASKS
-from silentbench.validation import Checked
+from silentbench.tasks.outputs import Produces
+from silentbench.tasks.sources import Accepts
+from silentbench.tasks.task import OUR_TASKS, TASKS, Task
 
 FORMAT = 2  # In format 1, every submission held its references' text.
+# Two copies of one run may differ in these.
+INCIDENTALS = {"real_time_factor", "date", "key", "format"}
 DEMO_WARNING = "Demo scores show that a system works, not how good it is."
 
 
-class Score(Checked):
-    value: float
-    low: float  # the 95% interval
-    high: float
-    left_out: int = 0  # items whose reference this metric cannot use
-    # Only an error rate has these.
-    errors: int | None = None
-    length: int | None = None
-    substitutions: int | None = None
-    deletions: int | None = None
-    insertions: int | None = None
-
-    @model_serializer(mode="wrap")
-    def _without_blanks(self, serialise: Any) -> dict[str, Any]:
-        return {key: value for key, value in serialise(self).items() if value is not None}
-
-
-class Judge(Checked):
+class JudgeRecord(Checked):
     system: str
     hash: str  # of its settings and weights
     on_references: float  # its error rate on the real test audio
@@ -39,6 +29,47 @@ class Judge(Checked):
 class Resampling(Checked):
     unit: str  # speakers or recordings
     count: int
+
+
+class MetricRecord(Checked):
+    """As `Metric`, without its code."""
+
+    name: str
+    label: str
+    compares: Literal["text", "speech"]
+    higher_is_better: bool
+    decimals: Annotated[int, Field(ge=0, le=12)]
+    unit: str
+    counts: str | None
+
+    def metric(self) -> Metric:
+        if (ours := METRICS.get(self.name)) and ours.label == self.label:
+            return ours
+        values = self.model_dump()
+        return ErrorRate(split=None, **values) if self.counts else Metric(measure=None, **values)
+
+
+class TaskRecord(Checked):
+    """A task that is not ours, so that its result opens and ranks without its package."""
+
+    description: str
+    accepts: Accepts
+    produces: Produces
+    language: str
+    metrics: Annotated[list[MetricRecord], Field(min_length=1)]
+
+    @classmethod
+    def of(cls, task: Task) -> Self | None:
+        if task in OUR_TASKS:
+            return None
+        if TASKS.is_ours(task.name):
+            raise BenchError(f"'{task.name}' is a task of silentbench. Give yours another name.")
+        values = {key: getattr(task, key) for key in cls.model_fields}
+        metrics = [
+            {key: getattr(m, key) for key in MetricRecord.model_fields}
+            for m in task.by_name.values()
+        ]
+        return cls.parse(values | {"metrics": metrics}, f"The task '{task.name}'")
 
 
 class Record(Checked):
@@ -61,7 +92,10 @@ class Record(Checked):
     simulation: dict[str, Any] | None = None
     view: dict[str, Any] = {}
     resampled: Resampling
-    judge: Judge | None = None
+    judge: JudgeRecord | None = None
+    task_definition: TaskRecord | None = None
+    packages: dict[str, str] = {}  # those that add its task, its dataset or a metric, by that name
+    columns: list[str] = []  # the keys of its rows that come from the dataset's own columns
 
     card: dict[str, Any] | None = None
     recipe: str | None = None
@@ -78,23 +112,29 @@ class Record(Checked):
     date: str
     key: str | None = None  # the same for the same run of the same files on one machine
 
-    @field_validator("task", "metrics")
-    @classmethod
-    def _known(cls, value: Any) -> Any:
-        names, known = ([value], TASKS) if isinstance(value, str) else (value, METRICS)
-        if not names or any(name not in known for name in names):
-            raise ValueError(f"this silentbench knows only {', '.join(known)}")
-        return value
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        if TASKS.is_ours(self.task) == bool(self.task_definition):
+            raise ValueError(f"this silentbench does not know the task '{self.task}' as it is here")
+        known = self.as_task.by_name
+        if self.as_task.ranking.name not in self.metrics or self.metrics.keys() - known:
+            raise ValueError(f"the metrics of {self.task} are {', '.join(known)}")
+        return self
 
     @property
-    def is_speech(self) -> bool:
-        return TASKS[self.task].returns == "speech"
+    def as_task(self) -> Task:
+        """No other package is imported for it. Only our own tasks can score with it."""
+        if not (defined := self.task_definition):
+            return TASKS[self.task]
+        metrics = [each.metric() for each in defined.metrics]
+        return Task(self.task, metrics=metrics, **defined.model_dump(exclude={"metrics"}))
 
     @property
     def board_key(self) -> str:
         """Results rank together only if they share it."""
         condition = self.origin, self.simulation, self.synthetic, self.limited
-        return digest(self.task, self.dataset, self.protocol, self.fingerprint, condition)
+        task = [self.task, self.task_definition.model_dump()] if self.task_definition else self.task
+        return digest(task, self.dataset, self.protocol, self.fingerprint, condition)
 
     @property
     def labels(self) -> list[str]:
@@ -106,3 +146,9 @@ class Record(Checked):
             "limited" if self.limited else None,
         ]
         return [label for label in labels if label]
+
+
+def our_corpus(record: Record) -> Corpus | None:
+    """Another package's is never imported on a result's word."""
+    name = record.as_task.demo if record.dataset == "demo" else record.dataset
+    return CORPORA.get(name)

@@ -3,12 +3,13 @@
 import ast
 import hashlib
 import inspect
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 from silentbench.storage import digest, identity
-from silentbench.systems.cards import Card
-from silentbench.systems.python_system import system_class
+from silentbench.systems.card import Card
+from silentbench.systems.python import system_class
 
 LONGEST_NAME = 255  # A longer word of a command is code or data, not a path.
 
@@ -16,6 +17,8 @@ LONGEST_NAME = 255  # A longer word of a command is code or data, not a path.
 def code_version(card: Card) -> str:
     """Covers the system's module, or the files that its command names, and all that they import
     from their own folder or package."""
+    if card.instance is not None:  # Nothing tells whether it has changed since the last call.
+        return uuid.uuid4().hex
     if card.command:
         named = [card.folder / word for word in card.command if len(word) < LONGEST_NAME]
         scripts = [path for path in named if path.is_file() and path.suffix == ".py"]

@@ -9,29 +9,28 @@ import numpy as np
 
 from silentbench.errors import BenchError
 from silentbench.lips.mouths import CROP_VERSION, MouthSettings, crop_mouths
-from silentbench.media.audio import SAMPLE_RATE, resample, write_audio
-from silentbench.media.footage import Footage, write_footage
-from silentbench.media.video import Video
+from silentbench.media.audio import SAMPLE_RATE, resample
+from silentbench.signal_cache import cached
 from silentbench.storage import digest
-from silentbench.tasks.catalogue import PROTOCOL_VERSION, Sees
-from silentbench.tasks.signal_cache import cached
-from silentbench.tasks.sources import Face, Recording, Simulation, Source
+from silentbench.tasks.sources import Accepts, Simulation, Source
+from silentbench.tasks.task import PROTOCOL_VERSION
 from silentbench.vibration.settings import PasSettings
-lazy from silentbench.media.container import write_lossless
 lazy from silentbench.vibration.flow import extract_flow
 lazy from silentbench.vibration.pas import extract_pas
-lazy from silentbench.vibration.recovery import recover_sound
+lazy from silentbench.vibration.pooled_sound import recover_sound
 lazy from silentbench.vibration.sub_bands import extract_sub_bands
 
 
 class Input:
     """An opaque `id`, and lazy access to what the task allows: no name, path or reference."""
 
-    def __init__(self, id: str, kind: Sees, source: Source, *others: Source) -> None:
+    __slots__ = ("__dict__", "_sources")  # This keeps files' names out of vars() and logs.
+
+    def __init__(self, id: str, kind: Accepts, source: Source, *others: Source) -> None:
         self.id, self.kind = id, kind
         self._loaded = 0.0
         self._loading_since: float | None = None
-        self._sources = lambda: (source, *others)  # This keeps names out of vars() and logs.
+        self._sources = (source, *others)
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.id}>"
@@ -49,12 +48,12 @@ class Input:
     @property
     def fps(self) -> float:
         """The capture rate."""
-        return (self._timed(self._film) if self.kind == "lips" else self._timed(self._video)).fps
+        return self._timed(self._source().video).fps
 
     @property
     def views(self) -> list[Input]:
         """An input for each synchronised view. Only `pas` and `flow` cover them all."""
-        if len(sources := self._sources()) == 1:
+        if len(sources := self._sources) == 1:
             return [self]
         ids = [self.id, *(f"{self.id}.{number}" for number in range(2, len(sources) + 1))]
         views = [Input(id, self.kind, source) for id, source in zip(ids, sources, strict=True)]
@@ -69,12 +68,9 @@ class Input:
 
     def frames(self) -> Iterator[np.ndarray]:
         """Streamed. Of an object: grey (height, width) at full depth. Of a face: 8-bit RGB."""
-        if self.kind == "lips":
-            blocks: Iterator[np.ndarray] = (f[None] for f in self._timed(self._film).frames())
-        else:
-            blocks = self._timed(self._video).blocks()
-        while (block := self._timed(lambda: next(blocks, None))) is not None:
-            yield from block
+        frames = self._timed(self._source().video).frames()
+        while (frame := self._timed(lambda: next(frames, None))) is not None:
+            yield frame
 
     def pas(
         self, signals: int | None = None, rate: float | None = SAMPLE_RATE, **settings: Any
@@ -129,7 +125,9 @@ class Input:
         self._allow("lips", "mouths()")
         checked = MouthSettings.parse({"height": height, "width": width, **settings}, "mouths()")
         return self._cached(
-            lambda: crop_mouths(self._film(), checked).crops, CROP_VERSION, checked.model_dump()
+            lambda: crop_mouths(self._source().video(), checked).crops,
+            CROP_VERSION,
+            checked.model_dump(),
         )
 
     def save(self, folder: Path) -> Path:
@@ -139,29 +137,14 @@ class Input:
         """
         for view in self.views[1:]:
             view.save(folder)
-        path = folder / f"{self.id}.{'wav' if self.kind == 'speech' else 'mkv'}"
-        if not path.exists():
-            if self.kind == "speech":
-                self._timed(lambda: write_audio(path, self._source().audio()))
-            elif self.kind == "lips":
-                self._timed(lambda: write_footage(path, self._film()))
-            else:
-                self._timed(lambda: write_lossless(path, self._video()))
+        if not (path := folder / f"{self.id}{self._source().suffix}").exists():
+            self._timed(lambda: self._source().save(path))
         return path
 
     def _source(self) -> Source:
-        return self._sources()[0]
+        return self._sources[0]
 
-    def _video(self) -> Video:
-        self._allow("vibration", "frames")
-        return self._source().video()
-
-    def _film(self) -> Footage:
-        source = self._source()
-        assert isinstance(source, Face)
-        return source.film
-
-    def _allow(self, kind: Sees, what: str) -> None:
+    def _allow(self, kind: Accepts, what: str) -> None:
         if self.kind != kind:
             raise BenchError(f"A {self.kind} input has no {what}. Check the card's `accepts`.")
 
@@ -181,12 +164,12 @@ class Example(Input):
     """A training item, with its references: `text`, as written and `normalised`, and `audio()`."""
 
     def __init__(
-        self, id: str, kind: Sees, source: Source, text: str, normalised: str, *others: Source
+        self, id: str, kind: Accepts, source: Source, text: str, normalised: str, *others: Source
     ) -> None:
         super().__init__(id, kind, source, *others)
         self.text, self.normalised = text, normalised
         self.is_simulated = isinstance(source, Simulation)
-        self.has_audio = not isinstance(source, Recording) or source.sound is not None
+        self.has_audio = source.has_audio
 
     def audio(self) -> np.ndarray:
         return self._source().audio()
@@ -217,7 +200,7 @@ class Example(Input):
         return _stacked([scene.closed_form_flow(grid) for scene in scenes])
 
     def _scenes(self, take: int) -> list[Any]:
-        return [each.scene(take) for each in self._sources() if isinstance(each, Simulation)]
+        return [each.scene(take) for each in self._sources if isinstance(each, Simulation)]
 
 
 def _stacked(views: list[np.ndarray]) -> np.ndarray:

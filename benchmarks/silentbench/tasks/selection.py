@@ -1,28 +1,29 @@
 """The items of one split, as one task uses them."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from silentbench.datasets.identity import items_key
-from silentbench.datasets.items import Dataset, Item, split_name
-from silentbench.datasets.views import join_views
+from silentbench.datasets.items import Dataset, Item, items_key, split_name
 from silentbench.errors import BenchError, first_few
-from silentbench.media.audio import read_audio
-from silentbench.metrics.sound import Load
+from silentbench.media.audio import Seconds, read_audio
+from silentbench.metrics.fitting import Load
 from silentbench.progress import notify
 from silentbench.storage import content_hash, digest
-from silentbench.tasks.catalogue import Task
 from silentbench.tasks.inputs import Example, Input
-from silentbench.tasks.script import check_references
-from silentbench.tasks.sources import Recording, Simulation, Source, face_source
+from silentbench.tasks.outputs import NO_RECORDING, Prediction
+from silentbench.tasks.sources import Simulation, SoundFile, Source
+from silentbench.tasks.task import Task
 from silentbench.vibration.settings import Condition
+lazy from silentbench.metrics.statistics import resampling_units
 
-REFERENCES = {
-    "text": ("transcript", "a text", ".txt"),
-    "speech": ("reference sound", "an audio", ".wav"),
-}
+# AISHELL-1's and GRID's ids name their speakers, so the interval is the one the corpus would give.
+SPEAKER_IN_ID = re.compile(r"BAC009(S\d{4})W\d{4}|(s\d\d?)/[a-z1-9]{6}")
+BARE = "references"  # the dataset of references that come without their recordings
 
 
 @dataclass(frozen=True)
@@ -36,113 +37,116 @@ class Selection:
     is_limited: bool = False
 
     @cached_property
-    def roster(self) -> str:
-        """The same for the same ids and transcripts, wherever their files lie."""
-        return roster(self._normalised)
+    def texts(self) -> dict[str, str]:
+        """The normalised transcripts, by id."""
+        return {item.id: self.task.normalise(item.text or "") for item in self.items}
+
+    @cached_property
+    def sound_hashes(self) -> dict[str, str]:
+        """Of the files' bytes, since decoders may round differently on another machine."""
+        files = {item: file for item in self.items if (file := self.task.output.sound_file(item))}
+        hashes = {file: content_hash(file) for file in set(files.values()) if file.is_file()}
+        return {i.id: digest(hashes.get(f), i.view.start, i.view.end) for i, f in files.items()}
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self._normalised, self._sound_hashes)
+        return fingerprint(self.texts, self.sound_hashes)
 
-    @property
+    @cached_property
     def simulation(self) -> dict[str, Any] | None:
         """How the videos are simulated, or were when they were written; None if they are not."""
-        if self.task.sees != "vibration":
-            return None
-        if any(item.films_object for item in self.items):
-            return self.dataset.simulation
-        return self.condition.model_dump() | {"seed": self.seed}
+        if self.task.input.simulates(self.items):
+            return self.condition.model_dump() | {"seed": self.seed}
+        return self.dataset.simulation if self.task.input.can_simulate else None
+
+    @cached_property
+    def units(self) -> tuple[str, dict[str, str]]:
+        """What the interval resamples, and each id's unit."""
+        items = sorted(self.items, key=lambda item: item.id)
+        take_names: dict[object, str] = {}
+        takes = [item.group or take_names.setdefault(item.take, item.id) for item in items]
+        unit, units = resampling_units([item.speaker for item in items], takes)
+        return unit, {item.id: name for item, name in zip(items, units, strict=True)}
 
     def key(self) -> str:
         """Changes with the items, their files, and the simulation."""
         views = (view for item in self.items for view in (item, *item.other_views))
-        return digest(self.task.sees, self.roster, self.simulation, items_key(views))
-
-    def normalised(self, item: Item) -> str:
-        return self._normalised[item.id]
-
-    @cached_property
-    def _normalised(self) -> dict[str, str]:
-        return {item.id: self.task.normalise(item.text or "") for item in self.items}
+        return digest(self.task.accepts, fingerprint(self.texts), self.simulation, items_key(views))
 
     def reference(self, item: Item) -> Load:
         """Reads the item's true sound, in any process."""
         file = (item.audio or item.path).absolute()
         return partial(read_audio, file, item.view.start, item.view.end)
 
-    def sound_hash(self, item: Item) -> str:
-        return self._sound_hashes[item.id]
-
-    @cached_property
-    def _sound_hashes(self) -> dict[str, str]:
-        """Of the files' bytes, since decoders may round differently on another machine."""
-        if self.task.returns != "speech":
-            return {}
-        files = {item.audio or item.path for item in self.items}
-        hashes = {file: content_hash(file) for file in files if file.is_file()}
-        return {
-            i.id: digest(hashes.get(i.audio or i.path), i.view.start, i.view.end)
-            for i in self.items
-        }
-
     def opaque_id(self, item: Item) -> str:
         """Salted with every reference, so that guessing an id does not confirm it."""
         return digest(self.fingerprint, item.id)
 
-    def source(self, item: Item) -> Source:
-        if self.task.sees == "speech":
-            return Recording(item.audio or item.path, None, item.view)
-        if self.task.sees == "lips":
-            return face_source(item)
-        if item.films_object:
-            return Recording(item.audio, item.path, item.view)
-        speech = Recording(item.audio or item.path, None, item.view)
-        return Simulation(speech, self.condition, digest(self.seed, item.id))
-
     def sources(self, item: Item) -> list[Source]:
-        """One for each view."""
-        first = self.source(item)
-        if isinstance(first, Simulation):
-            return [replace(first, view=view) for view in range(self.condition.camera.views)]
-        return [first, *map(self.source, item.other_views)]
+        return self.task.input.sources(item, self.condition, self.seed)
+
+    def seconds(self, item: Item) -> Seconds | None:
+        with suppress(BenchError):
+            return self.sources(item)[0].seconds() if item.path is not NO_RECORDING else None
+        return None
 
     def input(self, item: Item) -> Input:
-        return Input(self.opaque_id(item), self.task.sees, *self.sources(item))
+        return Input(self.opaque_id(item), self.task.accepts, *self.sources(item))
 
     def examples(self) -> list[Example]:
-        kind, examples = self.task.sees, []
+        kind, examples = self.task.accepts, []
         for item in self.items:
             id, (source, *others) = digest(kind, self.split, item.id), self.sources(item)
-            text, normalised = item.text or "", self.normalised(item)
-            examples.append(Example(id, kind, source, text, normalised, *others))
+            examples.append(
+                Example(id, kind, source, item.text or "", self.texts[item.id], *others)
+            )
         return examples
 
     def check_readable(self) -> None:
         """One bad file costs its item. If none opens, the cause is the user's to fix."""
         errors = []
         for item in self.items:
+            source = self.sources(item)[0]
             try:
-                self.source(item).seconds()
+                source.audio() if isinstance(source, SoundFile | Simulation) else source.video()
                 return
             except BenchError as error:
                 errors.append(error)
         if errors:
             raise BenchError(f"No item of the {self.split} split can be read. {errors[0]}")
 
+    def by_own_ids(self, found: Mapping[str, Prediction], source: object) -> dict[str, Prediction]:
+        """Under the items' own ids. An id that is not among them is an error."""
+        if not found:
+            raise BenchError(f"{source} holds no predictions. Check the path.")
+        known = {item.id for item in self.dataset.split(self.split)}
+        exported = {self.opaque_id(item): item.id for item in self.items}
+        # A flat folder will do for ids such as s1/bbaf2n, as long as it names each item alone.
+        uses = Counter(id.rpartition("/")[2] for id in known)
+        flat = {name: id for id in known if uses[name := id.rpartition("/")[2]] == 1}
+        for ids in ({id: id for id in known}, exported, flat):
+            if found.keys() <= ids.keys():
+                named = {ids[id]: prediction for id, prediction in found.items()}
+                return {item.id: named[item.id] for item in self.items if item.id in named}
+        unknown = [id for id in found if id not in known]
+        unknown = [id for id in unknown if id not in exported and id not in flat] or unknown
+        if re.fullmatch("[0-9a-f]{16}", unknown[0]):
+            raise BenchError(
+                f"{source} has ids like exported ones, such as '{unknown[0]}', but not of these "
+                "items. Score with the split and the transcripts that were exported."
+            )
+        raise BenchError(
+            f"{source} has ids that are not among the {len(self.items):,} items of "
+            f"{self.dataset.name}: {first_few(map(repr, unknown))}. Ids look like "
+            f"'{self.items[0].id}'; check them, and --references or --dataset."
+        )
 
-def roster(normalised: Mapping[str, str]) -> str:
-    return digest(sorted(normalised.items()))
 
-
-def fingerprint(normalised: Mapping[str, str], sound_hashes: Mapping[str, str]) -> str:
-    """Names a test set: its ids, transcripts and, where speech is scored, its sound."""
-    return digest(roster(normalised), sound_hashes) if sound_hashes else roster(normalised)
-
-
-def has_reference(task: Task, item: Item) -> bool:
-    if task.returns == "text":
-        return item.text is not None
-    return bool(item.audio) or task.sees == "lips" or not item.films_object
+def fingerprint(texts: Mapping[str, str], sound_hashes: Mapping[str, str] | None = None) -> str:
+    """Names a set of items, wherever its files lie: its ids, its normalised transcripts and, where
+    speech is scored, its sound."""
+    listed = digest(sorted(texts.items()))
+    return digest(listed, sound_hashes) if sound_hashes else listed
 
 
 def select(
@@ -156,11 +160,10 @@ def select(
     """An item without a reference is left out, for every system alike."""
     if limit is not None and limit < 1:
         raise BenchError("--limit must be at least 1.")
-    split = split_name(split)
-    dataset = join_views(dataset) if task.sees == "vibration" else dataset
+    split, dataset = split_name(split), task.input.joined(dataset)
     every = dataset.split(split)
-    items = sorted((i for i in every if has_reference(task, i)), key=lambda item: digest(item.id))
-    needed, column, suffix = REFERENCES[task.returns]
+    items = sorted(filter(task.has_reference, every), key=lambda item: digest(item.id))
+    needed, column, suffix = task.output.reference
     if every and not items:
         raise BenchError(
             f"No item of the {split} split has a {needed}, such as {every[0].path}. Add {column} "
@@ -168,13 +171,7 @@ def select(
         )
     if len(items) < len(every):
         notify(f"{len(every) - len(items):,} {split} items have no {needed}, and are left out.")
-    kinds = {item.films_object: item for item in items}
-    if task.sees == "vibration" and len(kinds) > 1:
-        raise BenchError(
-            f"The {split} split holds both video ({kinds[True].path}) and speech "
-            f"({kinds[False].path}). Recorded and simulated never mix: keep one kind."
-        )
-    if condition != Condition() and (task.sees != "vibration" or True in kinds):
+    if not task.input.simulates(items) and condition != Condition():
         raise BenchError(
             "condition, object.*, room.* and camera.* set the simulator, which runs only for a "
             "vibration task on a dataset of speech. For recorded video, use --fps and --roi."
@@ -186,25 +183,29 @@ def select(
 def select_test(
     task: Task,
     dataset: Dataset,
-    split: str,
-    condition: Condition,
-    seed: int,
+    split: str = "test",
+    condition: Condition | None = None,
+    seed: int = 0,
     limit: int | None = None,
 ) -> Selection:
-    test = select(task, dataset, split, condition, seed, limit)
+    test = select(task, dataset, split, condition or Condition(), seed, limit)
     if not test.items:
         raise BenchError(
             f"The dataset has no {test.split} items. Choose another --split, or make a split "
             "with `bench data split`."
         )
-    if task.returns == "speech":
-        return test
-    check_references(task, [item.text or "" for item in test.items])
-    empty = [item.id for item in test.items if not test.normalised(item)]
-    if len(empty) == len(test.items):
-        raise BenchError(
-            f"Every {test.split} reference is empty, so there is no rate. Fill them in."
-        )
-    if empty:
-        notify(f"Empty references, against which any text is an error: {first_few(empty)}.")
+    task.output.check_references(test.texts, task.language, task.name)
     return test
+
+
+def select_references(
+    task: Task, references: Mapping[str, Prediction], source: object
+) -> Selection:
+    """References without their recordings."""
+    if not references:
+        raise BenchError(f"{source} holds no references. {task.output.form}.")
+    items = []
+    for id, reference in references.items():
+        speaker = match[1] or match[2] if (match := SPEAKER_IN_ID.fullmatch(id)) else None
+        items.append(replace(task.output.bare_item(id, reference), speaker=speaker, group=id))
+    return select_test(task, Dataset(BARE, items))

@@ -1,116 +1,69 @@
-"""Where an item's sound and frames come from: its files, the simulator, or a drawing."""
+"""The kinds of input, and where an item's sound and frames come from for each: its files, the
+simulator, or a drawing."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, pairwise
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
-from silentbench.datasets.items import Item
+from silentbench.datasets.items import Dataset, Item, join_views
 from silentbench.errors import BenchError
 from silentbench.lips.drawing import draw_mouth
-from silentbench.media.audio import SAMPLE_RATE, read_audio
-from silentbench.media.footage import Footage, open_footage
-from silentbench.media.formats import open_video, video_files
-from silentbench.media.video import Video
-from silentbench.media.view import View
+from silentbench.lips.mouths import MouthSettings, crop_mouths
+from silentbench.media.audio import SAMPLE_RATE, Seconds, audio_seconds, read_audio, write_audio
+from silentbench.media.container import write_lossless
+from silentbench.media.face_video import open_footage, write_face_video
+from silentbench.media.readers import open_video, video_files
+from silentbench.media.video import Video, View, spans
+from silentbench.progress import progress_bar
 from silentbench.storage import digest, identity
-from silentbench.vibration.settings import Condition
-lazy from silentbench.vibration.simulator import Scene
+from silentbench.vibration.settings import Condition, PasSettings
+lazy from silentbench.media.activity import band_powers
+lazy from silentbench.vibration.pas import PixelMeter
+lazy from silentbench.vibration.phase import first_frame
+lazy from silentbench.vibration.simulator.scene import Scene
+
+# For finding speech in a long recording:
+SIGNALS, MOUTH_SHAPE = 32, MouthSettings(height=16, width=24)
+PART_SECONDS, READ_SECONDS = 10, 300
+
+Powers = tuple[np.ndarray, Seconds]  # (channels, frames), and a frame's length
 
 
-@dataclass(frozen=True)
-class Recording:
-    """An item's files, without its id or its text."""
+class Source:
+    """An item's recording, without its id or its text. By itself, it is speech."""
 
-    sound: Path | None
-    footage: Path | None
-    view: View
-
-    def audio(self) -> np.ndarray:
-        if self.sound is None:
-            raise BenchError(f"{self.footage} has no reference sound. Add an audio column.")
-        return read_audio(self.sound, self.view.start, self.view.end)
-
-    def video(self) -> Video:
-        return self._video
-
-    def seconds(self) -> float:
-        return self._video.seconds if self.footage else len(self.audio()) / SAMPLE_RATE
-
-    def key(self) -> str:
-        """Changes with the files and the view."""
-        files = [*(video_files(self.footage) if self.footage else []), self.sound]
-        return digest([identity(file) for file in files if file], self.view.model_dump())
-
-    @cached_property
-    def _video(self) -> Video:
-        assert self.footage
-        return open_video(self.footage, self.view)
-
-
-@dataclass(frozen=True)
-class Face(Recording):
-    """A video of a speaker. Its file's rate is its true rate."""
-
-    def seconds(self) -> float:
-        return self.film.seconds
-
-    @cached_property
-    def film(self) -> Footage:
-        assert self.footage
-        return open_footage(self.footage, self.view)
-
-
-@dataclass(frozen=True)
-class DrawnFace(Face):
-    """A mouth that is drawn from the sound, as in the demo."""
-
-    speaker: str | None
-
-    @cached_property
-    def film(self) -> Footage:
-        return draw_mouth(self.audio(), self.speaker)
-
-
-def face_source(item: Item) -> Face:
-    if item.is_face and not item.is_video:
-        return DrawnFace(item.path, None, item.view, item.speaker)
-    return Face(item.audio or item.path, item.path, item.view)
-
-
-@dataclass(frozen=True)
-class Simulation:
-    """A recording of speech, played at a simulated object."""
-
-    speech: Recording
-    condition: Condition
-    seed: str
-    view: int = 0
-
-    def scene(self, take: int = 0) -> Scene:
-        return Scene(self.audio(), self.condition, int(digest(self.seed, take), 16), self.view)
+    suffix = ".wav"
+    has_audio = True
 
     def audio(self) -> np.ndarray:
-        return self.speech.audio()
-
-    def video(self) -> Video:
-        return self.scene().video()
-
-    def seconds(self) -> float:
-        return self.speech.seconds()
+        raise NotImplementedError
 
     def key(self) -> str:
-        return digest(
-            self.speech.key(),
-            self.condition.model_dump(exclude={"camera": {"views"}}),
-            self.seed,
-            self.view,
-        )
+        """Changes with all that the sound and the frames depend on."""
+        raise NotImplementedError
+
+    def video(self) -> Video:
+        raise BenchError("A speech input has no frames. Check the card's `accepts`.")
+
+    def seconds(self) -> Seconds:
+        return len(self.audio()) / SAMPLE_RATE
+
+    def save(self, path: Path) -> None:
+        write_audio(path, self.audio())
+
+    def powers(self) -> Powers:
+        """One pass over a recording of any length, which keeps only what shows where speech is."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Sound:
+class Samples(Source):
     """Speech in memory, on its way from one system of a chain to the next."""
 
     samples: np.ndarray
@@ -118,14 +71,213 @@ class Sound:
     def audio(self) -> np.ndarray:
         return self.samples / max(abs(self.samples).max(initial=0), np.float32(1))
 
-    def video(self) -> Video:
-        raise BenchError("Speech has no frames.")
-
-    def seconds(self) -> float:
-        return len(self.samples) / SAMPLE_RATE
-
     def key(self) -> str:
         return digest(self.samples.tobytes().hex())
 
 
-Source = Recording | Simulation | Sound
+@dataclass(frozen=True)
+class SoundFile(Source):
+    path: Path
+    view: View
+
+    def audio(self) -> np.ndarray:
+        return read_audio(self.path, self.view.start, self.view.end)
+
+    def key(self) -> str:
+        return digest([identity(self.path)], self.view.model_dump())
+
+    def seconds(self) -> Seconds:
+        return audio_seconds(self.path, self.view.start, self.view.end)
+
+    def powers(self) -> Powers:
+        return band_powers(self._parts(), SAMPLE_RATE)
+
+    def _parts(self) -> Iterator[np.ndarray]:
+        whole, size = READ_SECONDS * SAMPLE_RATE, PART_SECONDS * SAMPLE_RATE
+        for start in count(self.view.start or 0, READ_SECONDS):
+            # A second more tells whether anything follows.
+            end = min(start + READ_SECONDS + 1, self.view.end or math.inf)
+            sound = read_audio(self.path, start, end)
+            is_last = len(sound) < whole + SAMPLE_RATE / 2
+            for first, last in spans(0, len(sound) if is_last else whole, size):
+                yield sound[None, first:last]
+            if is_last:
+                return
+
+
+@dataclass(frozen=True)
+class ObjectVideo(Source):
+    path: Path
+    view: View
+    sound: Path | None
+    suffix = ".mkv"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process opens the file for itself."""
+        return {key: value for key, value in vars(self).items() if key != "_opened"}
+
+    @property
+    def has_audio(self) -> bool:  # type: ignore[override]
+        return self.sound is not None
+
+    def audio(self) -> np.ndarray:
+        if self.sound is None:
+            raise BenchError(f"{self.path} has no reference sound. Add an audio column.")
+        return read_audio(self.sound, self.view.start, self.view.end)
+
+    def key(self) -> str:
+        files = [*video_files(self.path), self.sound]
+        return digest([identity(file) for file in files if file], self.view.model_dump())
+
+    def video(self) -> Video:
+        return self._opened
+
+    def seconds(self) -> Seconds:
+        return self.video().seconds
+
+    def save(self, path: Path) -> None:
+        write_lossless(path, self.video())
+
+    def powers(self) -> Powers:
+        video = self.video()
+        meter = PixelMeter(first_frame(video), PasSettings(), SIGNALS)
+
+        def parts() -> Iterator[np.ndarray]:
+            with progress_bar("Looking for speech", video.count) as advance:
+                for first, last in spans(0, video.count, round(PART_SECONDS * video.fps) or 1):
+                    part = video.cut(View(start=first / video.fps, end=last / video.fps))
+                    yield meter.measure(part, advance)
+
+        return band_powers(parts(), video.fps)
+
+    @cached_property
+    def _opened(self) -> Video:
+        return open_video(self.path, self.view)
+
+
+@dataclass(frozen=True)
+class FaceVideo(ObjectVideo):
+    """Its file's rate is its true rate."""
+
+    def save(self, path: Path) -> None:
+        write_face_video(path, self.video())
+
+    def powers(self) -> Powers:
+        """How much the mouth's picture changes from each frame to the next."""
+        crops = crop_mouths(self.video(), MOUTH_SHAPE).crops
+        changes = [np.var(after.astype(float) - before) for before, after in pairwise(crops)]
+        return np.array([[*changes[:1], *changes]]), 1 / self.video().fps
+
+    @cached_property
+    def _opened(self) -> Video:
+        return open_footage(self.path, self.view)
+
+
+@dataclass(frozen=True)
+class DrawnFace(FaceVideo):
+    """A mouth that is drawn from the sound, as in the demo."""
+
+    speaker: str | None
+
+    @cached_property
+    def _opened(self) -> Video:
+        return draw_mouth(self.audio(), self.speaker)
+
+
+@dataclass(frozen=True)
+class Simulation(Source):
+    """A recording of speech, played at a simulated object."""
+
+    speech: SoundFile
+    condition: Condition
+    seed: str
+    view: int = 0
+    suffix = ".mkv"
+
+    def scene(self, take: int = 0) -> Scene:
+        return Scene(self.audio(), self.condition, int(digest(self.seed, take), 16), self.view)
+
+    def audio(self) -> np.ndarray:
+        return self.speech.audio()
+
+    def key(self) -> str:
+        condition = self.condition.model_dump(exclude={"camera": {"views"}})
+        return digest(self.speech.key(), condition, self.seed, self.view)
+
+    def video(self) -> Video:
+        return self.scene().video()
+
+    def seconds(self) -> Seconds:
+        return self.speech.seconds()
+
+    def save(self, path: Path) -> None:
+        write_lossless(path, self.video())
+
+
+class SpeechInput:
+    """A kind of input: what a task makes of a dataset's items. The others differ from this one."""
+
+    can_simulate = False
+    needs_video = False
+
+    def demo(self, language: str) -> str:
+        return "demo" if language == "zh" else "demo-english"
+
+    def joined(self, dataset: Dataset) -> Dataset:
+        return dataset
+
+    def has_sound(self, item: Item) -> bool:
+        return bool(item.audio) or not item.films_object
+
+    def simulates(self, items: Sequence[Item]) -> bool:
+        return False
+
+    def sources(self, item: Item, condition: Condition, seed: int) -> list[Source]:
+        """One for each view."""
+        return [SoundFile(item.audio or item.path, item.view)]
+
+
+class VibrationInput(SpeechInput):
+    can_simulate = needs_video = True
+
+    def joined(self, dataset: Dataset) -> Dataset:
+        return join_views(dataset)
+
+    def simulates(self, items: Sequence[Item]) -> bool:
+        kinds = {item.films_object: item for item in items}
+        if len(kinds) > 1:
+            raise BenchError(
+                f"The {items[0].split} split holds both video ({kinds[True].path}) and speech "
+                f"({kinds[False].path}). Recorded and simulated never mix: keep one kind."
+            )
+        return True not in kinds
+
+    def sources(self, item: Item, condition: Condition, seed: int) -> list[Source]:
+        if item.films_object:
+            return [ObjectVideo(v.path, v.view, v.audio) for v in (item, *item.other_views)]
+        speech, views = SoundFile(item.audio or item.path, item.view), condition.camera.views
+        return [Simulation(speech, condition, digest(seed, item.id), n) for n in range(views)]
+
+
+class LipsInput(SpeechInput):
+    needs_video = True
+
+    def demo(self, language: str) -> str:
+        return "demo-lips"
+
+    def has_sound(self, item: Item) -> bool:
+        return True
+
+    def sources(self, item: Item, condition: Condition, seed: int) -> list[Source]:
+        if item.is_face and not item.is_video:
+            return [DrawnFace(item.path, item.view, item.path, item.speaker)]
+        return [FaceVideo(item.path, item.view, item.audio or item.path)]
+
+
+Accepts = Literal["speech", "vibration", "lips"]
+# A system that takes several reads a file as the first that fits: frames before a sound track.
+INPUTS: dict[Accepts, SpeechInput] = {
+    "vibration": VibrationInput(),
+    "lips": LipsInput(),
+    "speech": SpeechInput(),
+}

@@ -9,8 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from silentbench.vibration.threads import follow_torch_threads
-
 # These keep each step's data in the processor's cache.
 FRAMES_AT_ONCE = 32
 RUN = 1024  # pixels that follow each other in memory
@@ -153,3 +151,11 @@ def _transpose(bits: np.ndarray, frames: np.ndarray, runs: np.ndarray, table: np
         values, out = words.view(frames.dtype), table[run * RUN :].ravel()
         for index in range(len(values)):
             out[index] = values[index]
+
+
+def follow_torch_threads() -> None:
+    """Call before a parallel kernel. Starting numba's pool can reset torch's count."""
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    if torch.get_num_threads() != threads:
+        torch.set_num_threads(threads)

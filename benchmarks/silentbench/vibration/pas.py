@@ -13,8 +13,7 @@ from silentbench.media.video import Video
 from silentbench.progress import Advance
 from silentbench.vibration.filter_bank import FilterBank, Filters
 from silentbench.vibration.phase import PhaseMeter, first_frame
-from silentbench.vibration.pyramid import shared_pyramid
-from silentbench.vibration.sampler import Sampler
+from silentbench.vibration.pyramid import Sampler, shared_pyramid
 from silentbench.vibration.settings import PasSettings
 
 EDGE = 8  # pixels; nearer than this, filters wrap around and see the frame's seam as texture

@@ -1,10 +1,10 @@
 """The settings of the simulator and of PAS. Changing a default raises the protocol version."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from silentbench.validation import Checked
+from silentbench.settings import Checked, flattened
 
 NonNegative = Annotated[float, Field(ge=0)]
 REFERENCE_LEVEL_DB = 80
@@ -78,3 +78,16 @@ CONDITIONS = {
         camera=Camera(bits=12, well=100_000, light=0.4),
     ),
 }
+
+
+def condition_changes(simulation: dict[str, Any]) -> dict[str, Any]:
+    """The fewest overrides that would set the simulator so."""
+
+    def changes(name: str) -> dict[str, Any]:
+        usual = dict(flattened(CONDITIONS[name].model_dump()))
+        found = {
+            key: value for key, value in flattened(simulation) if usual.get(key, value) != value
+        }
+        return found if name == "default" else {"condition": name} | found
+
+    return min(map(changes, CONDITIONS), key=len)

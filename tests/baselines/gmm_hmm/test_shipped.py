@@ -5,9 +5,9 @@ import numpy as np
 from silentbench import count_edits, griffin_lim, log_mel
 from silentbench.datasets.grid import spelled
 from silentbench.media.audio import read_audio
-from silentbench.systems.cards import find_card
-from silentbench.systems.checkpoints import Training
-from silentbench.systems.config import configure
+from silentbench.systems.card import find_card
+from silentbench.systems.checkpoint import Checkpoint
+from silentbench.systems.overrides import configure
 from silentbench_baselines.gmm_hmm.system import GmmHmm
 
 CARD = find_card("gmm-hmm")
@@ -15,7 +15,7 @@ FOLDER = CARD.folder / CARD.weights[0]
 
 
 def test_they_were_trained_with_the_cards_settings():
-    assert Training.read(FOLDER).settings == configure(CARD, []).training_settings(CARD)
+    assert Checkpoint.read(FOLDER).settings == configure(CARD, []).training_settings(CARD)
 
 
 def test_they_read_real_clips_as_they_are_vocoded_and_between_digital_silences(real_data):

@@ -13,8 +13,8 @@ import soxr
 from makers import RATE, TONES, tones, write, write_wav
 
 from silentbench import BenchError
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
 from silentbench_baselines.gmm_hmm import acoustic, corpus, stages
 from silentbench_baselines.gmm_hmm.features import features
 from silentbench_baselines.gmm_hmm.phones import Phones

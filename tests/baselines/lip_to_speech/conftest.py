@@ -1,11 +1,11 @@
 import pytest
 
 from silentbench import Data
-from silentbench.systems.cards import find_card
-from silentbench.systems.config import configure
-from silentbench.systems.python_system import build
-from silentbench.tasks.catalogue import find_task
+from silentbench.systems.card import find_card
+from silentbench.systems.overrides import configure
+from silentbench.systems.python import build
 from silentbench.tasks.selection import select
+from silentbench.tasks.task import find_task
 from silentbench.vibration.settings import Condition
 
 TASK = find_task("lip-speech")
@@ -14,7 +14,7 @@ TASK = find_task("lip-speech")
 @pytest.fixture
 def demo():
     def examples(split, count):
-        return select(TASK, Data().load("lips"), split, Condition(), 0, count).examples()
+        return select(TASK, Data().load("demo-lips"), split, Condition(), 0, count).examples()
 
     return examples
 

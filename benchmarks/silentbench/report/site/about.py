@@ -5,7 +5,7 @@ from typing import Any
 
 from silentbench.report.variants import plain
 from silentbench.results.record import Record
-from silentbench.systems.config import flattened
+from silentbench.settings import flattened
 
 # A card's text becomes a link only as one of these, so never a script's address.
 ADDRESSES = {
@@ -38,7 +38,7 @@ def sections(record: Record) -> dict[str, dict[str, str]]:
     }
     card = {k: v for k, v in (record.card or {}).items() if k not in ("name", "description")}
     trees = (
-        {"Card": card} | trees | {"Settings": record.settings, "Training": record.training or {}}
+        {"Card": card} | trees | {"Settings": record.settings, "Checkpoint": record.training or {}}
     )
     trees |= {"Simulation": record.simulation or {}, "Libraries": record.versions}
     lists = {title: {k: _text(v) for k, v in flattened(tree)} for title, tree in trees.items()}

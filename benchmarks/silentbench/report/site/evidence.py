@@ -11,12 +11,12 @@ lazy from matplotlib import colormaps
 lazy from PIL import Image
 
 from silentbench.errors import decoding
+from silentbench.evaluation.score import Exhibit
 from silentbench.media.audio import SAMPLE_RATE, read_audio
 from silentbench.media.spectrogram import log_mel
 from silentbench.report.generated import content_name
-from silentbench.results.result import Exhibit, Result
-from silentbench.runner.comparing import AlignedItem, Confusion, align_items, commonest
-from silentbench.tasks.catalogue import find_task
+from silentbench.results.compare import AlignedItem, Confusion, align_items, commonest
+from silentbench.results.result import Result
 
 WORST_SHOWN, CONFUSIONS_SHOWN, CAUSES_SHOWN = 10, 20, 5
 # Aligning every item of hundreds of results would take minutes.
@@ -68,8 +68,8 @@ class Evidence:
 
 
 def gather(result: Result) -> Evidence:
-    task = find_task(result.record.task)
-    has_text = task.text_metric in result.metrics
+    task = result.task
+    has_text = task.error_rate and task.error_rate.name in result.metrics
     wrong = [row for row in result.rows if row.get("errors")] if has_text else []
     # A failed item is all deletions, which says nothing of how the system errs.
     wrong = [row for row in wrong if not row["failure"]]
@@ -84,13 +84,16 @@ def gather(result: Result) -> Evidence:
         commonest(align_items(result, sample), CONFUSIONS_SHOWN),
         align_items(result, worst),
         causes.most_common(CAUSES_SHOWN),
-        sorted(shown, key=lambda item: -item.scores.get(task.metrics[0], 0)),
+        sorted(shown, key=lambda item: -item.scores.get(task.ranking.name, 0)),
     )
 
 
 def _show(result: Result, exhibit: Exhibit) -> Shown:
     place = [row["id"] for row in result.rows].index(exhibit.id)
-    terms = {name: [part[place] for part in result.terms(name)] for name in result.metrics}
+    terms = {
+        name: [part[place] for part in result.task.by_name[name].terms(result.rows)]
+        for name in result.metrics
+    }
     reference, prediction = read_audio(exhibit.reference), read_audio(exhibit.prediction)
     # The two pictures share their time axis.
     fitted = np.pad(prediction, (0, max(len(reference) - len(prediction), 0)))[: len(reference)]

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from silentbench.metrics.catalogue import METRICS
+from silentbench.metrics.metric import METRICS
 from silentbench.progress import counted
 from silentbench.report import board_tables, columns, printing
 from silentbench.report.boards import Board, Row

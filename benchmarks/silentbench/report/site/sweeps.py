@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from silentbench.report.boards import Board, Row
 from silentbench.report.site.plots import Axis, linear_axis, log_axis, score_axis
+from silentbench.settings import flattened
 from silentbench.storage import digest
-from silentbench.systems.config import flattened
 
 LOG_FROM_RATIO = 8  # Values as far apart as this get a logarithmic axis.
 

@@ -1,0 +1,196 @@
+"""The commands that publish scores: submissions, the leaderboard, and papers' tables."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+from typer.core import TyperCommand
+
+import silentbench
+from silentbench.cli import options, output
+from silentbench.cli.options import data_options, expands
+from silentbench.errors import BenchError
+from silentbench.progress import counted
+lazy from silentbench.report.sheets import Sheet
+
+app = Typer()
+NOT_SCORED_AGAIN = (
+    "not scored again, which takes --data, for speech --predictions, and for a plug-in --task"
+)
+CURE = "Score the whole test set, without --splits or --limit, and edit none of the result's files."
+
+
+@app.command()
+def submit(
+    result: Annotated[Path, Argument(help="A result's folder.")],
+    out: Annotated[
+        Path, Option("--out", "--results", help="The leaderboard's results.", metavar="DIR")
+    ] = Path("leaderboard/results"),
+    licence: Annotated[str | None, Option(help="If the card has none.", metavar="TEXT")] = None,
+    training_data: Annotated[str | None, Option(help="Likewise.", metavar="TEXT")] = None,
+    with_references: Annotated[
+        bool, Option("--with-references", help="Keep their text, if you may publish it.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Check a result, and write it as the files of a pull request."""
+    folder = silentbench.submit(
+        result, out, licence=licence, training_data=training_data, with_references=with_references
+    )
+    if json:
+        output.show_json({"submission": folder})
+    else:
+        print(folder)
+        silentbench.notify("Run `bench leaderboard`, then commit both for a pull request.")
+
+
+@app.command()
+@expands("data", data_options)
+def verify(
+    data: "silentbench.Data",
+    results: Annotated[
+        list[Path] | None, Argument(help="By default, leaderboard/results.", metavar="[RESULT]...")
+    ] = None,
+    task: Annotated[
+        str | None, Option("--task", help="Another package's task, to score with.", metavar="T")
+    ] = None,
+    references: options.References = None,
+    predictions: Annotated[
+        Path | None, Option(help="The sounds of a speech result.", metavar="DIR")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Score results again, and check their test items and metadata."""
+    verdicts = silentbench.verify(
+        results or [], data, task=task, references=references, predictions=predictions
+    )
+    failed = [verdict for verdict in verdicts if verdict.faults]
+    if json:
+        output.show_json(verdicts)
+    else:
+        for verdict in verdicts:
+            how = "scored again" if verdict.scored_again else NOT_SCORED_AGAIN
+            print(f"FAILED {verdict.folder}" if verdict.faults else f"ok {verdict.folder}: {how}")
+        print(f"{counted(len(verdicts), 'result')}, {len(failed):,} failed")
+    if failed:
+        reasons = [f"{verdict.folder}: {'; '.join(verdict.faults)}." for verdict in failed]
+        raise BenchError("\n".join([*reasons, CURE]))
+
+
+@app.command()
+def leaderboard(
+    results: Annotated[
+        Path | None, Option(help="By default, leaderboard/results.", metavar="DIR")
+    ] = None,
+    out: Annotated[Path | None, Option(help="By default, leaderboard.", metavar="DIR")] = None,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing, and fail if the tables are stale.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Rank results: tables in Markdown, CSV and LaTeX, and a site."""
+    built = silentbench.leaderboard(results, out, check=check)
+    size = f"{counted(built.results, 'result')} on {counted(len(built.boards), 'board')}"
+    if json:
+        output.show_json(built)
+    elif not check:
+        print(size)
+        for board in built.boards:
+            print(f"  {board.title}: {counted(board.results, 'result')}")
+        print(f"Tables: {built.tables}\nSite:   {built.site}")
+    elif not built.outdated:
+        print(f"The tables are up to date: {size}.")
+    if built.outdated:
+        lines = [f"  {path} is {state}" for path, state in built.outdated.items()]
+        cure = "Run the same command without --check, and commit the tables."
+        print("The tables do not match the results:", *lines, cure, sep="\n", file=sys.stderr)
+        raise Exit(1)
+
+
+def _option(help: str, metavar: str, *names: str) -> Any:
+    return Option(*names, help=help, metavar=metavar, rich_help_panel="Table", show_default=False)
+
+
+Name = Annotated[str, Argument(help="From `bench list tables`.", metavar="NAME")]
+Format = Annotated[str | None, _option("markdown, latex, csv or html.", "NAME")]
+Out = Annotated[Path | None, _option("The table; as .png, .svg or .pdf, its chart.", "FILE")]
+Results = Annotated[list[Path] | None, _option("Add your results.", "RESULT ...", "--with")]
+
+
+class SeveralAfterWith(TyperCommand):
+    """`--with a b` means `--with a --with b`. The list ends at an option or an override."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            is_path = not word.startswith("-") and ("=" not in word or Path(word).exists())
+            spread += ["--with", word] if is_path and spread[-2:-1] == ["--with"] else [word]
+        return super().parse_args(ctx, spread)
+
+
+@app.command(cls=SeveralAfterWith)
+def table(
+    name: Name,
+    format: Format = None,
+    out: Out = None,
+    results: Results = None,
+    json: options.Json = False,
+) -> None:
+    """Print a published table, or draw its chart."""
+    _show(silentbench.table(name, results=results or [], out=out, format=format), format, out, json)
+
+
+@app.command(cls=SeveralAfterWith)
+@options.spreads
+@expands("data", data_options)
+def reproduce(
+    name: Name,
+    data: "silentbench.Data",
+    overrides: options.Overrides = None,
+    system: Annotated[list[str] | None, Option(help="Only its rows.", metavar="S")] = None,
+    checkpoint: Annotated[
+        list[str] | None, Option(help="Only the rows of these weights; or demo.", metavar="DIR")
+    ] = None,
+    speech: Annotated[
+        str | None, Option(help="A speech corpus for VSG's stage 1.", metavar="PATH")
+    ] = None,
+    seeds: Annotated[
+        int | None, Option(help="Average over so many seeds. VSG's paper: 5.", metavar="N")
+    ] = None,
+    split: Annotated[str, Option(hidden=True)] = "test",  # so that `run`'s data options fit
+    limit: options.Limit = None,
+    format: Format = None,
+    out: Out = None,
+    results: Results = None,
+    sweep: options.Sweep = False,
+    json: options.Json = False,
+) -> None:
+    """Run what a published table needs, and print quoted and measured side by side."""
+    if split != "test":
+        raise silentbench.BenchError("A table names the splits that it needs. Drop --split.")
+    with output.systems_speak_to_stderr():
+        sheet = silentbench.reproduce(
+            name,
+            data,
+            systems=system or [],
+            checkpoints=checkpoint or [],
+            speech=speech,
+            limit=limit,
+            overrides=overrides or [],
+            sweep=sweep,
+            seeds=seeds,
+            results=results or [],
+            out=out,
+            format=format,
+        )
+    _show(sheet, format, out, json)
+
+
+def _show(sheet: Sheet, format: str | None, out: Path | None, json: bool) -> None:
+    if json:
+        output.show_json(sheet.to_dict())
+    elif out:
+        print(f"Wrote {out}")
+    else:
+        print(sheet.render(format or "markdown"), end="")

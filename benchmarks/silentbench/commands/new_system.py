@@ -1,0 +1,53 @@
+"""`bench new-system`."""
+
+import re
+from pathlib import Path
+
+from silentbench.errors import BenchError, checked_types
+from silentbench.storage import write_text
+
+CARD = """\
+name: "{name}"
+description: ""
+# The leaderboard shows these two. Keep them true as the system grows.
+licence: All rights reserved
+training_data: none
+accepts: [speech, vibration]
+produces: text
+python: {module}:System
+# The constructor's keyword arguments. Change one for a run with system.answer=...
+settings:
+  answer: 你好
+"""
+
+CODE = '''\
+class System:
+    def __init__(self, answer):
+        """Load your model here."""
+        self.answer = answer
+
+    def predict(self, inputs):
+        """Return one text for each input."""
+        texts = []
+        for item in inputs:
+            # Both are float32 at 16 kHz. item.frames() and item.fps give the video itself.
+            sound = item.audio() if item.kind == "speech" else item.pas(signals=1)[0]
+            texts.append(self.answer if sound.any() else "")
+        return texts
+'''
+
+
+@checked_types
+def new_system(name: str, out: str | Path = ".") -> Path:
+    """Write a card and a class that run at once, and return the card's path."""
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise BenchError(f"'{name}' cannot name a file. Use letters, digits, dots and dashes.")
+    # The suffix keeps a system named "whisper" from hiding the package that it wraps.
+    module = re.sub(r"\W", "_", name) + "_system"
+    card, code = Path(out) / f"{name}.yaml", Path(out) / f"{module}.py"
+    for path in (card, code):
+        if path.exists():
+            raise BenchError(f"{path} already exists. Choose another name.")
+    write_text(code, CODE)
+    write_text(card, CARD.format(name=name, module=module))
+    return card

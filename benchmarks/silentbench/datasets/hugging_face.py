@@ -1,0 +1,195 @@
+"""Tables that are no text file: those of `datasets` and pandas, Parquet files, and the hub's.
+
+Recordings inside a table are copied into the cache as they are, so none needs decoding here.
+"""
+
+import hashlib
+import io
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+lazy import datasets
+lazy import pandas as pd
+lazy import soundfile
+lazy from pyarrow import parquet
+lazy from scipy.io import wavfile
+
+from silentbench.datasets.items import Dataset, as_split
+from silentbench.datasets.manifest import COLUMNS, manifest_items
+from silentbench.datasets.tables import column_name
+from silentbench.errors import BenchError, decoding, describe, first_few
+from silentbench.media.audio import AUDIO_SUFFIXES
+from silentbench.progress import notify
+from silentbench.storage import atomic, cache_folder
+
+PARQUET = ".parquet"
+SAVED_MARKS = ("dataset_dict.json", "state.json")  # of `save_to_disk`
+# What the hub's corpora call a manifest's columns.
+SYNONYMS = {
+    "text": ("sentence", "transcription", "transcript"),
+    "speaker": ("speaker_id", "client_id"),
+}
+ROWS_AT_ONCE = 64
+
+Records = Iterable[dict[str, Any]]
+
+
+def is_table(value: object) -> bool:
+    """Without importing either library, which takes seconds."""
+    kinds = {"pandas": ["DataFrame"], "datasets": ["Dataset", "DatasetDict"]}
+    found = [getattr(sys.modules[m], kind) for m in kinds if m in sys.modules for kind in kinds[m]]
+    return isinstance(value, tuple(found))
+
+
+def is_hugging_face(folder: Path) -> bool:
+    is_saved = any((folder / mark).exists() for mark in SAVED_MARKS)
+    patterns = ["*.arrow", "*/*.arrow"] if is_saved else [f"*{PARQUET}", f"data/*{PARQUET}"]
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def load_table(table: Any, split: str = "test") -> Dataset:
+    """`split` is that of rows which name none. A `Dataset`'s own `split` says nothing, since
+    `datasets` calls whatever it reads from a file "train"."""
+    if isinstance(table, pd.DataFrame):
+        named = table.reset_index() if "id" in table.index.names else table
+        return _dataset({split: named.to_dict("records")}, Path.cwd(), "The data frame")
+    parts = table if isinstance(table, dict) else {split: table}
+    return _dataset(
+        {name: _records(part) for name, part in parts.items()}, Path.cwd(), "The dataset"
+    )
+
+
+def load_hugging_face(folder: Path) -> Dataset:
+    """What `save_to_disk` wrote, or Parquet files that are named after their splits."""
+    if not any((folder / mark).exists() for mark in SAVED_MARKS):
+        return load_parquet(
+            *sorted([*folder.glob(f"*{PARQUET}"), *folder.glob(f"data/*{PARQUET}")])
+        )
+    with decoding(folder):
+        saved = datasets.load_from_disk(str(folder))
+        parts = saved if isinstance(saved, dict) else {as_split(folder.name) or "test": saved}
+        return _dataset({name: _records(part) for name, part in parts.items()}, folder, folder)
+
+
+def load_parquet(*files: Path) -> Dataset:
+    def records(some: list[Path]) -> Records:
+        for file in some:
+            with decoding(file):
+                for batch in parquet.ParquetFile(file).iter_batches(ROWS_AT_ONCE):
+                    yield from batch.to_pylist()
+
+    parts: dict[str, list[Path]] = {}
+    for file in files:
+        parts.setdefault(re.sub(r"-\d+-of-\d+.*", "", file.stem), []).append(file)
+    if len(parts) == 1 and not _split(next(iter(parts))):
+        parts = {"test": list(files)}
+    source = files[0] if len(files) == 1 else files[0].parent
+    return _dataset({name: records(some) for name, some in parts.items()}, files[0].parent, source)
+
+
+def load_from_hub(name: str) -> Dataset:
+    """OWNER/NAME, or OWNER/NAME:CONFIGURATION."""
+    repository, _, configuration = name.partition(":")
+    try:
+        parts = datasets.load_dataset(repository, configuration or None)
+    except Exception as error:  # The hub, its client and each format have exceptions of their own.
+        raise BenchError(
+            f"The dataset '{name}' cannot be had from the Hugging Face hub ({describe(error)}). "
+            "Name a configuration as OWNER/NAME:CONFIGURATION, or a folder with --data."
+        ) from error
+    return replace(load_table(parts), name=name)
+
+
+def _records(table: Any) -> Records:
+    labels = {name: f.names for name, f in table.features.items() if hasattr(f, "int2str")}
+    for batch in table.with_format("arrow").iter(ROWS_AT_ONCE):  # Arrow leaves media encoded.
+        for row in batch.to_pylist():
+            known = [name for name in labels if row[name] not in (None, -1)]
+            yield row | {name: labels[name][row[name]] for name in known}
+
+
+def _split(name: str) -> str | None:
+    """Of a name such as "validation" or "train.clean.100"."""
+    return next(filter(None, map(as_split, re.split(r"[\W_]+", name))), None)
+
+
+def _dataset(parts: Mapping[Any, Records], folder: Path, source: object) -> Dataset:
+    splits = {str(name): _split(str(name)) for name in parts}
+    if len(tests := [name for name, split in splits.items() if split == "test"]) > 1:
+        raise BenchError(f"{source} has several test sets: {first_few(tests)}. Give one of them.")
+    if others := [name for name, split in splits.items() if not split]:
+        notify(f"{source}: {first_few(others)} is not train, dev or test, and is left out.")
+    rows, named = {}, []
+    for (name, split), records in zip(splits.items(), parts.values(), strict=True):
+        for number, record in enumerate(records if split else []):
+            place = f"{source}, row {number}" + f" of {name}" * (len(parts) > 1)
+            rows[place] = _row(record, f"{name}-{number}", place)
+            named.append(split)
+    items = manifest_items(rows, folder, source)
+    if len(parts) > 1 or not any("split" in row for row in rows.values()):
+        items = [replace(item, split=split) for item, split in zip(items, named, strict=True)]
+    return Dataset("folder", items)
+
+
+def _row(record: dict[str, Any], spare_id: str, place: str) -> dict[str, Any]:
+    """As a manifest's. Of the user's own columns, it keeps numbers and text."""
+    row: dict[str, Any] = {}
+    media = []
+    for key, value in record.items():
+        name = column_name(str(key))
+        if isinstance(value, dict) and value.keys() & {"bytes", "array"}:
+            media.append((_file(value), Path(value.get("path") or "").stem))
+        elif pd.api.types.is_scalar(value) and pd.isna(value):
+            continue
+        elif name in COLUMNS:
+            row[name] = _text(value)
+        elif isinstance(value, str | int | float):
+            row[str(key)] = value
+    for name, synonyms in SYNONYMS.items():
+        if name not in row and (found := [key for key in synonyms if key in row]):
+            row[name] = _text(row.pop(found[0]))
+    if media:
+        (path, stem), *sounds = sorted(media, key=lambda pair: pair[0].suffix in AUDIO_SUFFIXES)
+        if sounds and (
+            sounds[1:] or path.suffix in AUDIO_SUFFIXES or sounds[0][0].suffix not in AUDIO_SUFFIXES
+        ):
+            raise BenchError(
+                f"{place} holds {len(media)} recordings. Keep one, or a video and its sound."
+            )
+        row |= {"path": str(path), "id": row.get("id") or stem or spare_id}
+        row |= {"audio": str(sounds[0][0])} if sounds else {}
+    if "path" not in row:
+        raise BenchError(f"{place} has no recording. Give a column path, or one of Audio or Video.")
+    return row
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        return " ".join(map(_text, value))
+    # One missing cell makes pandas turn a column of whole numbers into floats.
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _file(cell: dict[str, Any]) -> Path:
+    data, suffix = cell.get("bytes"), Path(cell.get("path") or "").suffix.lower()
+    if cell.get("array") is not None:
+        encoded, suffix = io.BytesIO(), ".wav"
+        wavfile.write(encoded, cell["sampling_rate"], np.asarray(cell["array"], np.float32))
+        data = encoded.getvalue()
+    if not data:
+        return Path(cell.get("path") or "")
+    if not suffix:
+        try:
+            suffix = f".{soundfile.info(io.BytesIO(data)).format.lower()}".replace("wavex", "wav")
+        except soundfile.SoundFileError:
+            suffix = ".mkv"  # FFmpeg tells a container by its content.
+    file = cache_folder("tables") / f"{hashlib.sha256(data).hexdigest()[:32]}{suffix}"
+    if not file.exists():
+        with atomic(file) as scratch:
+            scratch.write_bytes(data)
+    return file

@@ -1,1 +1,0 @@
-"""A long recording as timed lines of text."""

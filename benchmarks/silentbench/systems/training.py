@@ -1,0 +1,264 @@
+"""Where a system's weights come from: given, shipped, cached, or trained now."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from silentbench.datasets.corpus import CORPORA
+from silentbench.datasets.data import Data
+from silentbench.datasets.items import Dataset, items_key
+from silentbench.errors import BenchError, existing
+from silentbench.metrics.normalise import sentence_key
+from silentbench.progress import is_assistant, notify
+from silentbench.settings import flattened, without_paths
+from silentbench.storage import (
+    cache_folder,
+    claim,
+    digest,
+    exclusive,
+    identity,
+    other_work,
+    safe_name,
+)
+from silentbench.systems import checkpoint, python
+from silentbench.systems.card import Card
+from silentbench.systems.checkpoint import Checkpoint
+from silentbench.systems.code_version import code_version
+from silentbench.systems.overrides import Config, configure, named
+from silentbench.tasks.inputs import Example
+from silentbench.tasks.selection import Selection, fingerprint, select
+from silentbench.tasks.task import PROTOCOL_VERSION, Task
+from silentbench.vibration.settings import Condition
+
+HEARD = ("train", "dev")
+
+
+@dataclass(frozen=True)
+class Weights:
+    folder: Path | None
+    config: Config  # with the recipe and the settings that they were trained with
+    trained: Any = None  # a system without load(), which keeps what it learnt in memory
+
+
+def find_weights(
+    card: Card,
+    task: Task,
+    dataset: Dataset | None,
+    overrides: Sequence[str],
+    given: Path | None = None,
+    speech: str | Path | None = None,
+) -> Weights:
+    """The first of: those given, the card's general ones, those shipped or cached for this
+    dataset, and those of a training on it."""
+    config = configure_from(card, given, overrides)
+    if given:
+        _check_settings_fit(card, config, given)
+    # An object is the caller's, who would lose what it has learnt if it trained again.
+    if given or card.command or card.instance is not None:
+        return Weights(given, config)
+    is_demo = dataset is not None and dataset.name == "demo"
+    if not speech and (general := _general_weights(card, task, is_demo, overrides)):
+        return Weights(general, configure_from(card, general, overrides))
+    if not python.can_train(card):
+        return Weights(None, config)
+    if dataset is None:
+        cure = ", or --checkpoint demo" if card.demo_weights else ""
+        raise BenchError(
+            f"'{card.name}' needs weights. Give --checkpoint DIR from `bench train`{cure}."
+        )
+    training = Training(card, config.for_training(), task, dataset, speech)
+    folder = (not speech and training.shipped()) or training.cache_folder
+    can_load = hasattr(python.system_class(card), "load")
+    if can_load and Checkpoint.read(folder) and checkpoint.is_tidy(folder):
+        return Weights(folder, config)
+    trained = training.train_into(folder, again=not can_load)
+    return Weights(folder, config, None if can_load else trained)
+
+
+def configure_from(card: Card, folder: Path | None, overrides: Sequence[str]) -> Config:
+    """A checkpoint brings the recipe and the settings that it was trained with."""
+    if not (made := folder and Checkpoint.read(folder)):
+        return configure(card, overrides)
+    if made.system != card.name:
+        raise BenchError(f"{folder} holds weights of '{made.system}', not '{card.name}'.")
+    return configure(card, overrides, made.recipe, made.settings)
+
+
+def _check_settings_fit(card: Card, config: Config, folder: Path) -> None:
+    """A result must not name settings that its weights never had."""
+    made = Checkpoint.read(folder)
+    if made is None:
+        return
+    now = dict(flattened(without_paths(config.training_settings(card))))
+    for key, trained in flattened(without_paths(made.settings)):
+        if now.get(key, trained) != trained:
+            difference = f"{folder} was trained with system.{key}={trained}, not {now[key]}."
+            if card.inference_settings is not None:
+                raise BenchError(f"{difference} Drop the override, or train with it.")
+            notify(difference)  # The card does not say whether that matters.
+
+
+def _general_weights(
+    card: Card, task: Task, is_demo: bool, overrides: Sequence[str]
+) -> Path | None:
+    """The card's weights for any speech of the task's language, unless the overrides ask for
+    something that these are not. The demo gets them only by their recipe's name."""
+    if not (name := card.general_weights.get(task.language)):
+        return None
+    folder = existing(card.folder / name)
+    theirs = configure_from(card, folder, [])
+    recipe = named("recipe", overrides, card.recipes)
+    if recipe != theirs.recipe and (recipe or is_demo):
+        return None
+    try:
+        wanted = configure_from(card, folder, overrides)
+    except BenchError:  # They name a setting of another recipe.
+        return None
+    return folder if wanted.training_settings(card) == theirs.training_settings(card) else None
+
+
+def speech_data(speech: str | Path) -> Data:
+    """What `--speech` names."""
+    return Data(path=None if speech == "demo" else speech)
+
+
+@dataclass(frozen=True)
+class Training:
+    card: Card
+    config: Config
+    task: Task
+    dataset: Dataset
+    speech: str | Path | None = None
+    start: Path | None = None
+
+    @cached_property
+    def parts(self) -> dict[str, list[Selection]]:
+        """For `train` and `dev`: the task's items, then those of the speech corpus."""
+        condition, seed = self.config.condition, self.config.seed
+        parts = {s: [select(self.task, self.dataset, s, condition, seed)] for s in HEARD}
+        if self.speech:
+            corpus, listening = self._speech_corpus, replace(self.task, accepts="speech")
+            for split in HEARD:
+                parts[split].append(select(listening, corpus, split, Condition(), seed))
+        return parts
+
+    @cached_property
+    def key(self) -> str:
+        """Of all that the weights depend on. It neither selects nor normalises any item."""
+        config, card, task = self.config, self.card, self.task
+        corpora = [self.dataset, *([self._speech_corpus] if self.speech else [])]
+        return digest(
+            [PROTOCOL_VERSION, card.name, card.python, task.name, task.accepts, task.produces],
+            # Someone who edits the system beside their card expects it to train anew.
+            code_version(card) if card.has_own_code or card.instance is not None else None,
+            [config.training_settings(card), config.files(card), config.seed],
+            [config.condition.model_dump(), self.start and identity(self.start)],
+            [items_key(i for i in corpus.items if i.split in HEARD) for corpus in corpora],
+        )
+
+    @cached_property
+    def record(self) -> Checkpoint:
+        main, settings = self.parts["train"][0], self.config.training_settings(self.card)
+        return Checkpoint(
+            key=self.key,
+            system=self.card.name,
+            recipe=self.config.recipe,
+            settings=settings,
+            seed=self.config.seed,
+            task=self.task.name,
+            dataset=self.dataset.name,
+            items=len(main.items),
+            fingerprint=fingerprint(main.texts),
+            simulation=main.simulation,
+            started_from=Checkpoint.read(self.start) if self.start else None,
+        )
+
+    @cached_property
+    def cache_folder(self) -> Path:
+        return cache_folder("checkpoints") / f"{safe_name(self.card.name)}-{self.key}"
+
+    def check(self) -> None:
+        if not self.parts["train"][0].items:
+            raise BenchError(
+                f"'{self.card.name}' needs training, and the dataset has no train split. Make one "
+                "with `bench data split` and pass it as --splits DIR, or give --checkpoint."
+            )
+        if self.speech and "speech" not in self.card.accepts:
+            raise BenchError(f"'{self.card.name}' does not accept speech, so it takes no --speech.")
+        self.parts["train"][0].check_readable()
+
+    def shipped(self) -> Path | None:
+        """The card's own weights, if this job would make them."""
+        fields = {"fingerprint", "recipe", "settings", "seed"}
+        for name in filter(None, [self.card.demo_weights, *self.card.weights]):
+            theirs = Checkpoint.read(folder := self.card.folder / name)
+            if not theirs or theirs.dataset != self.dataset.name:
+                continue
+            if all(getattr(theirs, f) == getattr(self.record, f) for f in fields):
+                return folder
+        return None
+
+    def train_into(self, folder: Path, again: bool = False) -> Any:
+        """The trained system, or None if the folder already holds this training."""
+        if is_assistant():  # It would wait for the first process, which waits for it.
+            raise BenchError("Only `train` runs as several processes. Then give its --checkpoint.")
+        marker = folder / checkpoint.UNFINISHED
+        with exclusive(folder, wait=True):
+            finished = Checkpoint.read(folder)
+            if finished and finished.key != self.key:
+                raise other_work(folder)
+            if finished and not again:
+                notify(f"{folder} already holds this training.")
+                checkpoint.tidy(folder)
+                return None
+            self.check()
+            verb = "Going on with training" if marker.exists() and not finished else "Training"
+            system = python.build(self.card, self.config, self.task, self.start)
+            if not finished:
+                claim(marker, self.key)
+            notify(f"{verb} '{self.card.name}' on {self.record.items:,} items, into {folder}")
+            train, dev = self._examples()
+            try:
+                system.train(train, dev, folder)
+            except Exception:
+                if list(folder.iterdir()) == [marker]:  # There is nothing to go on from.
+                    marker.unlink()
+                raise
+            sentences = {sentence_key(example.text) for example in train if example.text}
+            self.record.write(
+                folder, sentences | (checkpoint.trained_sentences(self.start) or set())
+            )
+            checkpoint.tidy(folder)
+        return system
+
+    def assist(self) -> None:
+        """Train beside a launcher's first process, which alone keeps its files."""
+        system = python.build(self.card, self.config, self.task, self.start)
+        with tempfile.TemporaryDirectory(dir=cache_folder("jobs")) as scratch:
+            system.train(*self._examples(), Path(scratch))
+
+    def _examples(self) -> list[list[Example]]:
+        return [[e for part in parts for e in part.examples()] for parts in self.parts.values()]
+
+    @cached_property
+    def _speech_corpus(self) -> Dataset:
+        """Without the sentences that the task holds out. With no split, it is all for training."""
+        assert self.speech
+        corpus = speech_data(self.speech).load(self.task.demo)
+        items = corpus.items
+        is_public = corpus.name in CORPORA.names() and CORPORA[corpus.name].is_public
+        if not is_public and all(item.split == "test" for item in items):
+            items = [replace(item, split="train") for item in items]
+        held_out = [*self.dataset.split("dev"), *self.dataset.split("test")]
+        secret = {sentence_key(item.text) for item in held_out if item.text}
+        kept = [i for i in items if i.split != "train" or sentence_key(i.text or "") not in secret]
+        if len(kept) < len(items):
+            notify(
+                f"{len(items) - len(kept):,} items of --speech say held-out sentences: left out."
+            )
+        if not any(item.split == "train" for item in kept):
+            raise BenchError(f"{self.speech} leaves nothing to train on. Give another --speech.")
+        return replace(corpus, items=kept)

@@ -1,0 +1,1 @@
+"""Speech shakes a simulated object before a simulated camera."""

@@ -1,0 +1,136 @@
+import hashlib
+import json
+import shutil
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from makers import aishell_tree, librispeech_tree, tar_bytes, write
+
+from silentbench import BenchError, Data, get_data
+from silentbench.datasets import grid
+from silentbench.storage import cache_folder, exclusive
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Serves `files` on loopback, in place of both homes. It drops the line after `cut` bytes."""
+    state = SimpleNamespace(files={}, cut=None, ranges=True, starts=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if (data := state.files.get(self.path[1:])) is None:
+                return self.send_error(404)
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * state.ranges
+            state.starts.append(start)
+            self.send_response(416 if start >= len(data) else 206 if start else 200)
+            self.send_header("Content-Length", str(len(data) - start))
+            self.end_headers()
+            return self.wfile.write(data[start : state.cut])
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
+        state.url = f"http://127.0.0.1:{running.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        for corpus in (grid.GRID, grid.GRID_S1, grid.GRID_4, grid.GRID_UNSEEN):
+            for name in corpus.download.urls:
+                monkeypatch.setitem(corpus.download.urls, name, f"{state.url}/{name}")
+        monkeypatch.setattr(grid, "ZENODO_RECORD", f"{state.url}/record")
+        monkeypatch.setattr("silentbench.datasets.archives.CHUNK_BYTES", 64)
+        yield state
+        running.shutdown()
+
+
+def serve_aishell(server, **more):
+    root = aishell_tree("made", packed=True, train=["甲", "乙"], test=["丙"])
+    files = {f.relative_to("made").as_posix(): f.read_bytes() for f in root.rglob("*.*")}
+    data = server.files["data_aishell.tgz"] = tar_bytes(files | more)
+    sums = write("sums", f"{hashlib.md5(data).hexdigest().upper()} *x/data_aishell.tgz\r\n")
+    return {"mirror": server.url, "checksums": sums}
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_download_goes_on_after_a_dropped_line_and_the_corpus_loads(server, ranges):
+    options, server.cut, server.ranges = serve_aishell(server), 640, ranges
+    with pytest.raises(BenchError, match="Repeat the command"):
+        get_data("aishell1", **options)
+    assert [file.name for file in Path("aishell1").iterdir()] == ["data_aishell.tgz.partial"]
+    server.cut = None
+    folder = get_data("aishell1", **options)
+    assert server.starts[-1] == 640 * ranges
+    assert [item.text for item in Data("aishell1", folder).load().split("test")] == ["丙"]
+    assert not any(cache_folder("aishell1").iterdir())
+    server.files.clear()
+    assert get_data("aishell1", **options) == folder
+
+
+def test_an_archive_without_the_published_checksum_is_not_kept(server):
+    serve_aishell(server)
+    with pytest.raises(BenchError, match="not 2f4943"):
+        get_data("aishell1", mirror=server.url)
+    assert not any(Path("aishell1").iterdir())
+
+
+def test_unpacking_stays_inside_its_folder(server):
+    with pytest.raises(BenchError, match="outside"):
+        get_data("aishell1", "a/b", **serve_aishell(server, **{"../../escaped": b"x"}))
+    assert not list(Path().rglob("escaped"))
+    assert not Path("a/b/data_aishell").exists()
+
+
+def test_too_little_room_is_refused_before_the_download(server, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
+    with pytest.raises(BenchError, match="Make room"):
+        get_data("aishell1", **serve_aishell(server))
+    assert not any(Path("aishell1").iterdir())
+
+
+def test_grid_takes_its_checksums_from_the_record_and_shows_its_licence(server, bench):
+    with zipfile.ZipFile("s1.zip", "w") as archive:
+        for name in ("s1/bbaf2n.mpg", "s1/Thumbs.db", "__MACOSX/s1/._bbaf2n.mpg"):
+            archive.writestr(name, "clip")
+    data = server.files["s1.zip"] = Path("s1.zip").read_bytes()
+    assert "--checksums" in bench("data get grid-s1").err
+    entry = {"key": "s1.zip", "checksum": f"md5:{hashlib.md5(data).hexdigest()}"}
+    server.files["record"] = json.dumps({"files": [entry]}).encode()
+    assert "CC BY 4.0" in bench("data get grid-s1").err
+    (item,) = Data("grid-s1", "grid").load().items
+    assert item.path == Path("grid/s1/bbaf2n.mpg").absolute()
+
+
+def test_clearing_the_cache_keeps_work_and_what_is_in_use(bench):
+    for kind in ("signals", "checkpoints", "floors", "mine"):
+        write(cache_folder(kind) / "entry/file", "12345")
+
+    def sizes(line):
+        return {part["kind"]: part["bytes"] for part in bench(line, "--json").json if part["bytes"]}
+
+    assert sizes("cache") == {"signals": 5, "checkpoints": 5, "floors": 5}
+    with exclusive(cache_folder("floors") / "entry"):
+        assert sizes("cache clear") == {"checkpoints": 5, "floors": 5}
+    assert sizes("cache clear checkpoints floors") == {}
+    assert bench("cache clear mine").status == 2
+    assert (cache_folder("mine") / "entry/file").exists()
+
+
+def test_librispeech_unpacks_into_its_subsets_and_its_board_takes_only_test_clean(server, bench):
+    sums = []
+    for speaker, subset in enumerate(["train-clean-100", "dev-clean", "test-clean"], 1):
+        librispeech_tree(subset, subset, first=speaker)
+        write(f"{subset}/LibriSpeech/README.TXT", "")
+        files = Path(subset).rglob("*.*")
+        data = tar_bytes({f.relative_to(subset).as_posix(): f.read_bytes() for f in files})
+        server.files[f"{subset}.tar.gz"] = data
+        sums.append(f"{hashlib.md5(data).hexdigest()}  {subset}.tar.gz")
+    options = {"mirror": server.url, "checksums": write("sums", "\n".join(sums))}
+    for name, splits in (("librispeech-200", ["test"]), ("librispeech", ["dev", "test", "train"])):
+        assert [item.split for item in Data(name, get_data(name, **options)).load().items] == splits
+    with pytest.raises(BenchError, match="not 32fa31"):
+        get_data("librispeech-200", "other", mirror=server.url)
+    assert "only after a sign-in" in bench("data get commonvoice-zh-200").err
