@@ -14,7 +14,7 @@ def test_json_is_the_result_file_and_nothing_else(bench):
     card("s", TONE_READER + "\nprint('loading')")
     done = bench("run --system s/card.yaml --task asr-cer --dataset folder --data d --out r --json")
     assert done.json == json.loads(Path("r/result.json").read_text("utf-8"))
-    head = {"format": 1, "task": "asr-cer", "dataset": "folder", "system": "mine"}
+    head = {"format": 2, "task": "asr-cer", "dataset": "folder", "system": "mine"}
     assert done.json.items() >= (head | {"items": 2, "failed": 0}).items()
     expected = {"value": 0, "low": 0, "high": 0, "errors": 0, "length": 3}
     assert done.json["metrics"]["cer"].items() >= expected.items()

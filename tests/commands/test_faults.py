@@ -38,7 +38,7 @@ class System(System):
 # Forks a run for each change to a folder's entries, and kills it just before that change.
 KILLER = """
 import itertools, os, signal, sys
-import silentbench.runner.running
+import silentbench.commands.run
 from silentbench import Data, run
 
 def until_killed(number):

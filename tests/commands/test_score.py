@@ -56,7 +56,7 @@ def test_a_null_transcript_is_no_reference_and_only_empty_ones_are_no_test():
     write("m.jsonl", '{"path": "a.wav", "text": "一"}\n{"path": "b.wav", "text": null}')
     record = score("asr-cer", write("p", "a 一\nb 二"), Data(path="m.jsonl")).record
     assert (record.metrics["cer"].errors, record.left_out) == (0, 1)
-    with pytest.raises(BenchError, match="Every test reference is empty"):
+    with pytest.raises(BenchError, match="Every reference is empty"):
         score("asr-cer", "p", references=write("r", "a\nb 。"))
 
 

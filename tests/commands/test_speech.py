@@ -29,7 +29,7 @@ from silentbench.media.audio import write_audio
 from silentbench.metrics.fitting import Pair
 from silentbench.parallel import Worker
 from silentbench.results.folder import find_results
-from silentbench.tasks.outputs import checked_outputs
+from silentbench.tasks.outputs import OUTPUTS
 from silentbench.tasks.task import LIP_SPEECH
 
 SMALL = ["camera.width=32", "camera.height=32", "camera.fps=4000", "object.motion=0.05"]
@@ -201,11 +201,7 @@ def test_a_result_among_the_recordings_adds_no_item_and_a_repeat_loses_no_file()
 
 
 def test_sixteen_bit_values_are_scaled_as_integers_and_fail_as_floats():
-    class Lists:
-        def predict(self, inputs):
-            return [([16384, -32768], RATE)]
-
-    assert checked_outputs(Lists(), [None], "speech")[0][0].tolist() == [0.5, -1]
+    assert OUTPUTS["speech"].checked(([16384, -32768], RATE))[0].tolist() == [0.5, -1]
     write_wav("r/take%201.wav", babble(0))
     write_audio(Path("p/take%201.wav"), babble(0) * 32768, exact=True)
     (row,) = score("lip-speech", "p", references="r").rows

@@ -85,10 +85,11 @@ def test_the_check_draws_a_contact_sheet_and_names_what_is_wrong(faces, film, po
     assert np.array(Image.open(report["contact_sheet"])).std() > 20
 
 
-def test_the_check_keeps_a_users_picture(bench):
+def test_the_check_keeps_a_users_picture(bench, faces):
     write("mine.png", "mine")
-    assert bench("data check --out mine.png").status == 2
-    assert Path("mine.png").read_text() == "mine"
+    for _ in range(2):
+        assert bench(f"data check --data {faces} --out mine.png").status == 0
+    assert [file.read_text() for file in Path().glob("mine.png.*")] == ["mine"]
 
 
 def test_the_demo_needs_no_model_even_once_saved(monkeypatch, tmp_path):

@@ -18,6 +18,7 @@ from silentbench.systems.checkpoint import Checkpoint, demo_weights
 from silentbench.tasks.selection import Selection
 from silentbench.tasks.sources import INPUTS
 from silentbench.tasks.task import ASR_CER, ASR_WER, TASKS, Task
+from silentbench.vibration.settings import Condition
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,13 @@ def transcribe(
         raise BenchError(f"{out} must end in one of {', '.join(SUFFIXES)}.")
     whole = Item("whole", existing(file).absolute(), "", view=view or WHOLE)
     task = _task(find_cards(system), whole, checkpoint, language)
+    (source,) = task.input.sources(whole, Condition(), 0)
+    source.check(is_scanned=True)  # before the system takes its time to load
     chain = find_chain(system, task, checkpoint, overrides).with_weights(None)
     if chain.timeout:
         check_can_time_out()
 
-    def selection(items: list[Item]) -> Selection:
-        return Selection(task, Dataset("file", items), "test", items, chain.config.condition, 0)
-
-    powers, step = selection([whole]).sources(whole)[0].powers()
+    powers, step = source.powers()
     found, offset = find_speech(powers, step), whole.view.start or 0
     spans, read = (
         [(round(offset + start, 3), round(offset + end, 3)) for start, end in each]
@@ -63,7 +63,8 @@ def transcribe(
         f"{start:g} s to {end:g} s": View(start=start, end=end).over(whole.view)
         for start, end in read
     }
-    test = selection([replace(whole, id=id, view=part) for id, part in stretches.items()])
+    items = [replace(whole, id=id, view=part) for id, part in stretches.items()]
+    test = Selection(task, Dataset("file", items), "test", items, Condition(), 0)
     work = cache_folder("runs") / digest(test.key(), chain.key(), task.name)
     with exclusive(work, wait=True):
         outcome = predict_all(chain, test, work)

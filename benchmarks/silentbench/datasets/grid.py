@@ -110,7 +110,7 @@ def _checksums() -> dict[str, str]:
         return {file["key"]: file["checksum"].removeprefix("md5:") for file in files}
     except (BenchError, KeyError, TypeError) as error:
         raise BenchError(
-            f"GRID's checksums cannot be read from {ZENODO_RECORD}. Give them with --checksums FILE."
+            f"GRID's checksums cannot be read from {ZENODO_RECORD}. Give --checksums FILE."
         ) from error
 
 

@@ -119,7 +119,7 @@ def measure_past_crashes(metrics: list[Metric], worker: Worker, pair: Pair) -> R
     with suppress(Crashed):
         return worker.call(measure, metrics, pair)
     row: Row = {}
-    for metric in metrics:
+    for metric in _distinct(metrics):
         try:
             row |= worker.call(measure, [metric], pair)
         except Crashed:
@@ -127,10 +127,18 @@ def measure_past_crashes(metrics: list[Metric], worker: Worker, pair: Pair) -> R
                 if metric.has(
                     mute := worker.call(measure, [metric], replace(pair, prediction=None))
                 ):
-                    failure = f"{metric.label} crashed"
-                    notice = f"{failure}, and scores it as silence."
-                    row |= {metric.name: mute[metric.name], "failure": failure, "notice": notice}
+                    failure = f"{metric.label.partition('-')[0]} crashed"
+                    row = (
+                        mute
+                        | row
+                        | {"failure": failure, "notice": f"{failure}, and scores it as silence."}
+                    )
     return row
+
+
+def _distinct(metrics: list[Metric]) -> list[Metric]:
+    """One for each function, which several may share."""
+    return list({id(metric.measure): metric for metric in metrics}.values())
 
 
 def measure(metrics: list[Metric], pair: Pair) -> Row:
@@ -141,8 +149,9 @@ def measure(metrics: list[Metric], pair: Pair) -> Row:
         return {"notice": str(error)}
     if not np.ptp(reference):
         return notes | {"notice": "its reference is silent."}
-    distinct = {id(metric.measure): metric for metric in metrics}.values()
-    return {k: v for m in distinct for k, v in m.row(reference, prediction).items()} | notes
+    return {
+        k: v for m in _distinct(metrics) for k, v in m.row(reference, prediction).items()
+    } | notes
 
 
 def _draw_mouths(item: Input, path: Path) -> Path | None:

@@ -20,16 +20,19 @@ def intelligibility(reference: np.ndarray, prediction: np.ndarray) -> dict[str, 
     return dict(zip(("stoi", "estoi"), stoi_and_estoi(reference, prediction) or (), strict=False))
 
 
-def quality(band: str, reference: np.ndarray, prediction: np.ndarray) -> float | None:
-    def is_usable() -> bool:
+def quality(reference: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
+    def is_usable(band: str) -> bool:
         return _pesq(reference, reference, band) >= PESQ_OF_A_COPY
 
-    is_long = len(reference) > PESQ_IS_SAFE_UP_TO
-    if is_long and not is_usable():
-        return None
-    if prediction.any() and (value := _pesq(reference, prediction, band)) > 0:
-        return value
-    return LEAST_PESQ if is_long or is_usable() else None
+    scores, is_long = {}, len(reference) > PESQ_IS_SAFE_UP_TO
+    for band in ("nb", "wb"):
+        if is_long and not is_usable(band):
+            continue
+        if prediction.any() and (value := _pesq(reference, prediction, band)) > 0:
+            scores[f"pesq_{band}"] = value
+        elif is_long or is_usable(band):
+            scores[f"pesq_{band}"] = LEAST_PESQ
+    return scores
 
 
 def _pesq(reference: np.ndarray, prediction: np.ndarray, band: str) -> float:
@@ -62,13 +65,13 @@ def _decibels(signal: float, noise: float) -> float:
 
 _metric = partial(Metric, compares="speech", higher_is_better=True)
 _stoi = partial(_metric, measure=intelligibility, lowest=-1, highest=1, silence=0)
-_quality = partial(_metric, lowest=LEAST_PESQ, silence=LEAST_PESQ, decimals=2)
+_quality = partial(_metric, measure=quality, lowest=LEAST_PESQ, silence=LEAST_PESQ, decimals=2)
 _ratio = partial(_metric, measure=distances, highest=MOST_DECIBELS, decimals=1, unit=" dB")
 _error = partial(_metric, measure=distances, higher_is_better=False, lowest=0)
 
 STOI, ESTOI = _stoi("stoi", label="STOI"), _stoi("estoi", label="ESTOI")
-PESQ_NB = _quality("pesq_nb", partial(quality, "nb"), label="PESQ-NB", highest=4.55)
-PESQ_WB = _quality("pesq_wb", partial(quality, "wb"), label="PESQ-WB", highest=4.65)
+PESQ_NB = _quality("pesq_nb", label="PESQ-NB", highest=4.55)
+PESQ_WB = _quality("pesq_wb", label="PESQ-WB", highest=4.65)
 SNR = _ratio("snr", label="SNR", lowest=-MOST_DECIBELS, silence=0)
 SI_SNR = _ratio("si_snr", label="SI-SNR", lowest=LEAST_SI_SNR, silence=LEAST_SI_SNR)
 PSNR = _ratio("psnr", label="PSNR", lowest=-6.03)

@@ -57,7 +57,7 @@ def read_result(folder: str | Path) -> Result:
         references, withheld = _read_references(folder, record)
         ids = [row["id"] for row in rows]
         answered = {row["id"] for row in rows if not row["failure"]}
-        sounded = {row["id"] for row in rows if "sha256" in row}  # A judge may not have heard them.
+        sounded = {row["id"] for row in rows if "reference" in row}  # They need no text.
     is_whole = len(ids) == record.items == len(answered) + record.failed
     is_whole &= ids == list(references or withheld)
     if not is_whole or answered - sounded != predictions.keys() - sounded:

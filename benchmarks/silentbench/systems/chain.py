@@ -22,7 +22,6 @@ from silentbench.systems.command import CommandSystem
 from silentbench.systems.overrides import Config, route
 from silentbench.systems.training import Weights, configure_from, find_weights
 from silentbench.tasks.inputs import Input
-from silentbench.tasks.outputs import checked_outputs
 from silentbench.tasks.selection import Selection
 from silentbench.tasks.sources import Samples
 from silentbench.tasks.task import Task
@@ -56,10 +55,16 @@ class System:
         return Checkpoint.read(self.weights.folder) if self.weights.folder else None
 
     def predict(self, inputs: Sequence[Input]) -> list[Any]:
-        batches = batched(inputs, self.card.batch, strict=False)
-        return [
-            o for some in batches for o in checked_outputs(self.instance, some, self.card.produces)
-        ]
+        """Checked, in batches of the card's size."""
+        found = []
+        for batch in batched(inputs, self.card.batch, strict=False):
+            outputs = self.instance.predict(list(batch))
+            if outputs is None or isinstance(outputs, str | dict):
+                raise TypeError(f"predict() must return a list, not {type(outputs).__name__}")
+            if len(outputs := list(outputs)) != len(batch):
+                raise ValueError(f"predict() gave {len(outputs)} outputs for {len(batch)} inputs")
+            found += [self.task.output.checked(output) for output in outputs]
+        return found
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from silentbench.media.audio import SAMPLE_RATE, read_audio, resample, write_aud
 from silentbench.metrics.normalise import is_mandarin
 from silentbench.progress import notify
 from silentbench.storage import read_text
-from silentbench.tasks.inputs import Input
 
 RATES = (100, 1_000_000)
 MOST_CHANNELS = 8
@@ -162,13 +161,3 @@ class SpeechOutput(TextOutput):
 
 Produces = Literal["text", "speech"]
 OUTPUTS: dict[Produces, TextOutput] = {"text": TextOutput(), "speech": SpeechOutput()}
-
-
-def checked_outputs(system: Any, inputs: Sequence[Input], produces: Produces) -> list[Any]:
-    outputs = system.predict(list(inputs))
-    if outputs is None or isinstance(outputs, str | dict):
-        raise TypeError(f"predict() must return a list, not {type(outputs).__name__}")
-    outputs = list(outputs)
-    if len(outputs) != len(inputs):
-        raise ValueError(f"predict() returned {len(outputs)} outputs for {len(inputs)} inputs")
-    return [OUTPUTS[produces].checked(output) for output in outputs]

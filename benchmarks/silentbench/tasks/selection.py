@@ -16,7 +16,7 @@ from silentbench.progress import notify
 from silentbench.storage import content_hash, digest
 from silentbench.tasks.inputs import Example, Input
 from silentbench.tasks.outputs import NO_RECORDING, Prediction
-from silentbench.tasks.sources import Simulation, SoundFile, Source
+from silentbench.tasks.sources import Source
 from silentbench.tasks.task import Task
 from silentbench.vibration.settings import Condition
 lazy from silentbench.metrics.statistics import resampling_units
@@ -106,9 +106,8 @@ class Selection:
         """One bad file costs its item. If none opens, the cause is the user's to fix."""
         errors = []
         for item in self.items:
-            source = self.sources(item)[0]
             try:
-                source.audio() if isinstance(source, SoundFile | Simulation) else source.video()
+                self.sources(item)[0].check()
                 return
             except BenchError as error:
                 errors.append(error)

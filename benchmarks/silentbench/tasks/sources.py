@@ -54,6 +54,11 @@ class Source:
     def seconds(self) -> Seconds:
         return len(self.audio()) / SAMPLE_RATE
 
+    def check(self, is_scanned: bool = False) -> None:
+        """Whether it opens and, if asked, whether `powers` can take it."""
+        if not is_scanned:  # That reads a sound in parts, however long it is.
+            self.audio()
+
     def save(self, path: Path) -> None:
         write_audio(path, self.audio())
 
@@ -135,6 +140,9 @@ class ObjectVideo(Source):
     def seconds(self) -> Seconds:
         return self.video().seconds
 
+    def check(self, is_scanned: bool = False) -> None:
+        self.video().check_region() if is_scanned else self.video()
+
     def save(self, path: Path) -> None:
         write_lossless(path, self.video())
 
@@ -158,6 +166,9 @@ class ObjectVideo(Source):
 @dataclass(frozen=True)
 class FaceVideo(ObjectVideo):
     """Its file's rate is its true rate."""
+
+    def check(self, is_scanned: bool = False) -> None:
+        self.video()
 
     def save(self, path: Path) -> None:
         write_face_video(path, self.video())
