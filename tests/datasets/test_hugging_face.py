@@ -14,7 +14,7 @@ TEXTS = ["甲乙", "丙"]
 
 
 def table(column="audio", feature=None, names=("a.wav", "b.wav"), **more):
-    """With its recordings inside, as on the hub. Encoding them through `datasets` needs torchcodec."""
+    """With its recordings inside, as on the hub. `datasets` would need torchcodec to encode."""
     files = [write_wav(f"{n}.wav", tones(text)).read_bytes() for n, text in enumerate(TEXTS)]
     cells = [{"bytes": data, "path": name} for data, name in zip(files, names, strict=True)]
     plain = datasets.Dataset(pa.table({column: cells, "sentence": TEXTS} | more))
