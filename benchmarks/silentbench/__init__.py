@@ -12,11 +12,14 @@ lazy from silentbench.commands.data_get import get_data as get_data
 lazy from silentbench.commands.data_simulate import simulate_data as simulate_data
 lazy from silentbench.commands.data_split import split_data as split_data
 lazy from silentbench.commands.extract import extract as extract
+lazy from silentbench.commands.leaderboard import leaderboard as leaderboard
 lazy from silentbench.commands.list import catalogue as catalogue
 lazy from silentbench.commands.new_system import new_system as new_system
+lazy from silentbench.commands.reproduce import reproduce as reproduce
 lazy from silentbench.commands.run import run as run
 lazy from silentbench.commands.score import score as score
 lazy from silentbench.commands.submit import submit as submit
+lazy from silentbench.commands.table import table as table
 lazy from silentbench.commands.train import train as train
 lazy from silentbench.commands.transcribe import transcribe as transcribe
 lazy from silentbench.commands.verify import verify as verify
@@ -43,9 +46,6 @@ lazy from silentbench.progress import duration as duration
 lazy from silentbench.progress import notify as notify
 lazy from silentbench.progress import progress_bar as progress_bar
 lazy from silentbench.progress import track as track
-lazy from silentbench.report.building import leaderboard as leaderboard
-lazy from silentbench.report.printing import table as table
-lazy from silentbench.reproduction.reproducing import reproduce as reproduce
 lazy from silentbench.results.compare import compare as compare
 lazy from silentbench.results.folder import read_result as read_result
 lazy from silentbench.results.result import Result as Result

@@ -2,6 +2,8 @@ title: The sizes of VSG's encoders
 source: Table 2 of Wang, Wang, Zhang and Ding (2025), doi 10.20944/preprints202512.1053.v1
 transposed: true
 measure: encoder
+encoder_setting: encoder.name
+encoder_types: [hubert, wav2vec2, whisper]
 setup:
   encoder: HuBERT-Base and HuBERT-Large
 columns:

@@ -29,4 +29,6 @@ rows:
 notes:
   - BSI is band-limited sinc interpolation. At 2 kHz its training did not converge.
 first_task: asr-cer
+slowing_setting: upsampler.method
+factors_setting: upsampler.factors
 chart: {kind: rates}

@@ -12,7 +12,7 @@ from silentbench.cli import options, output
 from silentbench.cli.options import data_options, expands
 from silentbench.errors import BenchError
 from silentbench.progress import counted
-lazy from silentbench.report.sheets import Sheet
+lazy from silentbench.papers.paper_table import PaperTable
 
 app = Typer()
 NOT_SCORED_AGAIN = (
@@ -153,11 +153,9 @@ def reproduce(
         list[str] | None, Option(help="Only the rows of these weights; or demo.", metavar="DIR")
     ] = None,
     speech: Annotated[
-        str | None, Option(help="A speech corpus for VSG's stage 1.", metavar="PATH")
+        str | None, Option(help="A speech corpus to train on beside videos.", metavar="PATH")
     ] = None,
-    seeds: Annotated[
-        int | None, Option(help="Average over so many seeds. VSG's paper: 5.", metavar="N")
-    ] = None,
+    seeds: Annotated[int | None, Option(help="Average over so many seeds.", metavar="N")] = None,
     split: Annotated[str, Option(hidden=True)] = "test",  # so that `run`'s data options fit
     limit: options.Limit = None,
     format: Format = None,
@@ -170,7 +168,7 @@ def reproduce(
     if split != "test":
         raise silentbench.BenchError("A table names the splits that it needs. Drop --split.")
     with output.systems_speak_to_stderr():
-        sheet = silentbench.reproduce(
+        table = silentbench.reproduce(
             name,
             data,
             systems=system or [],
@@ -184,13 +182,13 @@ def reproduce(
             out=out,
             format=format,
         )
-    _show(sheet, format, out, json)
+    _show(table, format, out, json)
 
 
-def _show(sheet: Sheet, format: str | None, out: Path | None, json: bool) -> None:
+def _show(table: PaperTable, format: str | None, out: Path | None, json: bool) -> None:
     if json:
-        output.show_json(sheet.to_dict())
+        output.show_json(table.to_dict())
     elif out:
         print(f"Wrote {out}")
     else:
-        print(sheet.render(format or "markdown"), end="")
+        print(table.render(format or "markdown"), end="")

@@ -4,7 +4,7 @@ import yaml
 
 from silentbench.datasets.corpus import CORPORA
 from silentbench.errors import checked_types, unknown_name
-from silentbench.report.published import published_files
+from silentbench.papers.published import published_files
 from silentbench.storage import read_text
 from silentbench.systems.card import installed_cards, read_card
 from silentbench.tasks.task import TASKS

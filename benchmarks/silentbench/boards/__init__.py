@@ -1,0 +1,1 @@
+"""Our leaderboard: results ranked on boards, with their tables and their site."""

@@ -1,0 +1,151 @@
+"""The runs that measure a published table, as a user asks for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from silentbench.datasets.data import Data
+from silentbench.errors import BenchError, unknown_name
+from silentbench.papers.published import Published, Run
+from silentbench.systems.card import Card, find_card
+from silentbench.systems.checkpoint import Checkpoint, demo_weights, find_checkpoint
+from silentbench.systems.overrides import configure
+from silentbench.systems.training import configure_from, speech_data
+from silentbench.tasks.task import TASKS, Task
+from silentbench.vibration.settings import Condition
+
+SIMULATOR_KEYS = {"condition", *Condition.model_fields}
+
+
+@dataclass(frozen=True)
+class Request:
+    table: Published
+    data: Data
+    speech: str | Path | None
+    limit: int | None
+    repeats: Sequence[Sequence[str]]  # the user's overrides for each
+
+
+@dataclass(frozen=True)
+class Step:
+    """One run, for one row in one repeat."""
+
+    request: Request
+    row: int | None  # None for a system that the source does not have
+    run: Run
+    repeat: Sequence[str]
+    checkpoint: Path | None
+
+    @property
+    def card(self) -> Card:
+        return find_card(self.run.system or "")
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.run.task or ""]
+
+    @property
+    def overrides(self) -> list[str]:
+        """In a table of speech and video, the simulator's settings are for the video alone."""
+        own = self.repeat
+        if len(self.request.table.tasks) > 1 and not self.task.input.can_simulate:
+            own = [o for o in own if key_of(o).split(".")[0] not in SIMULATOR_KEYS]
+        return [*self.run.overrides, *self.run.then, *own]
+
+    @property
+    def data(self) -> Data:
+        """What it is tested on."""
+        if not (speech := self.request.speech) or self.task.input.needs_video:
+            return self.request.data
+        if self.run.system and not speech_data(speech).load().split("train"):
+            raise BenchError(f"{speech} has no split, so training hears all of it.")
+        return speech_data(speech)
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].strip().lstrip("+~")
+
+
+def plan(request: Request, systems: Sequence[str], checkpoints: Sequence[str | Path]) -> list[Step]:
+    """Repeat by repeat, so that what one seed's steps share is still in the cache."""
+    table = request.table
+    rows: list[tuple[int | None, Run]] = [(n, r.run) for n, r in enumerate(table.rows) if r.run]
+    rows += [(None, run) for run in table.extra_runs]
+    rows = [(None, Run(system=table.system))] if table.system else rows
+    _check_is_free(request, [each for _, run in rows for each in table.runs_of(run)])
+    known = {run.system for _, run in rows if run.system}
+    for system in systems:
+        if system not in known:
+            raise unknown_name(f"system of {table.name}", system, known)
+    rows = [(row, run) for row, run in rows if run.system in systems or not systems]
+    runs = [run for _, run in rows]
+    weights = _weights(table, runs, checkpoints) if checkpoints and known else [[None]] * len(rows)
+    steps = []
+    for repeat in request.repeats:
+        own = [
+            Step(request, row, each, repeat, folder)
+            for (row, run), folders in zip(rows, weights, strict=True)
+            for folder, each in product(folders, table.runs_of(run))
+        ]
+        _check_overrides(own)
+        steps += own
+    return steps
+
+
+def _check_is_free(request: Request, runs: list[Run]) -> None:
+    """The user must leave to the table what it sets, and name what it needs."""
+    table, data = request.table, request.data
+    fixed = {key_of(override) for run in runs for override in (*run.overrides, *run.then)}
+    for override in request.repeats[0]:
+        if (key := key_of(override)) in fixed or (table.has_rates and key == "camera.fps"):
+            raise BenchError(f"{table.name} sets {key} for each row. Drop '{override}'.")
+    # Naming the rate afterwards would change the data's key, and repeat every training.
+    if table.has_rates and not data.view.fps:
+        dataset = data.load(TASKS[table.tasks[0]].demo)
+        if any(item.films_object for item in dataset.items) and not dataset.simulation:
+            raise BenchError(f"{table.name} has a column for each frame rate. Give --fps.")
+
+
+def _check_overrides(steps: list[Step]) -> None:
+    """Those that no step accepts are a slip, to be told before anything trains."""
+    errors = []
+    for step in steps:
+        overrides = [*step.run.overrides, *step.run.then, *step.repeat]
+        try:
+            if step.run.system:
+                configure_from(step.card, step.checkpoint, overrides)
+            else:
+                configure(None, overrides)
+            return
+        except BenchError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _weights(
+    table: Published, runs: list[Run], checkpoints: Sequence[str | Path]
+) -> list[list[Path | None]]:
+    """Those that fit each run. Nobody who brings weights expects a training for the others."""
+    systems = sorted({run.system or "" for run in runs})
+    found = [[_fitting(table, run, c, len(systems) == 1) for c in checkpoints] for run in runs]
+    for checkpoint, uses in zip(checkpoints, zip(*found, strict=True), strict=True):
+        if not any(uses):
+            raise BenchError(
+                f"--checkpoint {checkpoint} holds no weights for the system, task and settings of "
+                f"a row of {table.name}. Give what `bench train` wrote for {' or '.join(systems)}."
+            )
+    return [list(filter(None, folders)) for folders in found]
+
+
+def _fitting(table: Published, run: Run, given: str | Path, is_only_system: bool) -> Path | None:
+    card = find_card(run.system or "")
+    folder = demo_weights(card) if given == "demo" else find_checkpoint(card, given)
+    if not (made := folder and Checkpoint.read(folder)):
+        return folder if is_only_system else None
+    tasks = {run.task or table.task, run.trained_for} - {None}
+    if made.system != card.name or (tasks and made.task not in tasks):
+        return None
+    wanted, trained = (configure_from(card, folder, o) for o in ([*run.overrides, *run.then], []))
+    is_same = wanted.training_settings(card) == trained.training_settings(card)
+    return folder if is_same and wanted.recipe == made.recipe else None

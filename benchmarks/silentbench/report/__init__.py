@@ -1,1 +1,0 @@
-"""Tables, plots and the site. Each is a pure function of results and published figures."""

@@ -1,1 +1,0 @@
-"""A published table as a list of runs."""
