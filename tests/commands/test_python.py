@@ -81,7 +81,9 @@ def test_a_dict_of_sounds_is_scored_and_kept():
 
 def test_a_frame_is_a_manifest(corpus):
     frame = pd.read_csv(corpus).assign(path=lambda f: "data/" + f["path"], Room=[1, 2, 3, None])
+    frame = frame.assign(day=pd.Timestamp("2027-01-02"), gain=np.inf)
     result = silentbench.run(Reader(), "asr-cer", frame)
+    assert result.rows[0]["day"].startswith("2027-01-02") and "gain" in result.to_frame()
     assert (
         result.record.fingerprint == silentbench.run(Reader(), "asr-cer", corpus).record.fingerprint
     )

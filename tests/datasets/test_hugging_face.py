@@ -41,6 +41,11 @@ def test_an_audio_column_needs_no_decoder():
     ]
 
 
+def test_recordings_of_one_name_are_numbered():
+    items = check(Data(path=table(names=("audio.wav", "audio.wav"))).load())
+    assert [item.id for item in items] == ["test-0", "test-1"]
+
+
 def test_samples_and_paths_are_read_too():
     cells = [{"array": tones(text), "sampling_rate": 16_000} for text in TEXTS]
     loaded = Data(path=datasets.Dataset.from_dict({"audio": cells, "text": TEXTS})).load()

@@ -42,7 +42,7 @@ def new_system(name: str, out: str | Path = ".") -> Path:
     """Write a card and a class that run at once, and return the card's path."""
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise BenchError(f"'{name}' cannot name a file. Use letters, digits, dots and dashes.")
-    # The suffix keeps a system named "whisper" from hiding the package that it wraps.
+    # The suffix keeps a system from hiding a package of its name, which it may wrap.
     module = re.sub(r"\W", "_", name) + "_system"
     card, code = Path(out) / f"{name}.yaml", Path(out) / f"{module}.py"
     for path in (card, code):

@@ -87,7 +87,7 @@ def _task(
 ) -> Task:
     fitting = (name for name, kind in INPUTS.items() if item.is_video or not kind.needs_video)
     accepts = next((name for name in fitting if name in cards[0].accepts), None)
-    if accepts is None or cards[-1].produces != ASR_WER.produces:
+    if accepts is None or cards[-1].produces != "text":
         card = joined(cards)
         raise BenchError(
             f"'{card.name}' turns {' or '.join(card.accepts)} into {card.produces}, and subtitles "

@@ -28,7 +28,6 @@ from silentbench.progress import notify
 from silentbench.storage import atomic, cache_folder
 
 PARQUET = ".parquet"
-SAVED_MARKS = ("dataset_dict.json", "state.json")  # of `save_to_disk`
 # What the hub's corpora call a manifest's columns.
 SYNONYMS = {
     "text": ("sentence", "transcription", "transcript"),
@@ -47,33 +46,27 @@ def is_table(value: object) -> bool:
 
 
 def is_hugging_face(folder: Path) -> bool:
-    is_saved = any((folder / mark).exists() for mark in SAVED_MARKS)
-    patterns = ["*.arrow", "*/*.arrow"] if is_saved else [f"*{PARQUET}", f"data/*{PARQUET}"]
-    return any(any(folder.glob(pattern)) for pattern in patterns)
+    return _is_saved(folder) or bool(_parquet_files(folder))
 
 
-def load_table(table: Any, split: str = "test") -> Dataset:
+def load_table(table: Any, split: str = "test", folder: Path | None = None) -> Dataset:
     """`split` is that of rows which name none. A `Dataset`'s own `split` says nothing, since
     `datasets` calls whatever it reads from a file "train"."""
     if isinstance(table, pd.DataFrame):
         named = table.reset_index() if "id" in table.index.names else table
         return _dataset({split: named.to_dict("records")}, Path.cwd(), "The data frame")
     parts = table if isinstance(table, dict) else {split: table}
-    return _dataset(
-        {name: _records(part) for name, part in parts.items()}, Path.cwd(), "The dataset"
-    )
+    records = {name: _records(part) for name, part in parts.items()}
+    return _dataset(records, folder or Path.cwd(), folder or "The dataset")
 
 
 def load_hugging_face(folder: Path) -> Dataset:
     """What `save_to_disk` wrote, or Parquet files that are named after their splits."""
-    if not any((folder / mark).exists() for mark in SAVED_MARKS):
-        return load_parquet(
-            *sorted([*folder.glob(f"*{PARQUET}"), *folder.glob(f"data/*{PARQUET}")])
-        )
+    if not _is_saved(folder):
+        return load_parquet(*_parquet_files(folder))
     with decoding(folder):
         saved = datasets.load_from_disk(str(folder))
-        parts = saved if isinstance(saved, dict) else {as_split(folder.name) or "test": saved}
-        return _dataset({name: _records(part) for name, part in parts.items()}, folder, folder)
+        return load_table(saved, as_split(folder.name) or "test", folder)
 
 
 def load_parquet(*files: Path) -> Dataset:
@@ -105,6 +98,15 @@ def load_from_hub(name: str) -> Dataset:
     return replace(load_table(parts), name=name)
 
 
+def _is_saved(folder: Path) -> bool:
+    marks = [["dataset_dict.json"], ["state.json", "dataset_info.json"]]
+    return any(all((folder / name).exists() for name in names) for names in marks)
+
+
+def _parquet_files(folder: Path) -> list[Path]:
+    return sorted([*folder.glob(f"*{PARQUET}"), *folder.glob(f"data/*{PARQUET}")])
+
+
 def _records(table: Any) -> Records:
     labels = {name: f.names for name, f in table.features.items() if hasattr(f, "int2str")}
     for batch in table.with_format("arrow").iter(ROWS_AT_ONCE):  # Arrow leaves media encoded.
@@ -124,48 +126,48 @@ def _dataset(parts: Mapping[Any, Records], folder: Path, source: object) -> Data
         raise BenchError(f"{source} has several test sets: {first_few(tests)}. Give one of them.")
     if others := [name for name, split in splits.items() if not split]:
         notify(f"{source}: {first_few(others)} is not train, dev or test, and is left out.")
-    rows, named = {}, []
+    rows, named, file_names, numbers = {}, [], [], []
     for (name, split), records in zip(splits.items(), parts.values(), strict=True):
         for number, record in enumerate(records if split else []):
             place = f"{source}, row {number}" + f" of {name}" * (len(parts) > 1)
-            rows[place] = _row(record, f"{name}-{number}", place)
+            rows[place], file_name = _row(record, place)
             named.append(split)
+            file_names.append(file_name)
+            numbers.append(f"{name}-{number}")
+    if None not in file_names:  # A recording inside a table may have no name, or another's.
+        ids = file_names if len(set(file_names) - {""}) == len(rows) else numbers
+        rows = {place: {"id": id} | row for (place, row), id in zip(rows.items(), ids, strict=True)}
     items = manifest_items(rows, folder, source)
     if len(parts) > 1 or not any("split" in row for row in rows.values()):
         items = [replace(item, split=split) for item, split in zip(items, named, strict=True)]
     return Dataset("folder", items)
 
 
-def _row(record: dict[str, Any], spare_id: str, place: str) -> dict[str, Any]:
-    """As a manifest's. Of the user's own columns, it keeps numbers and text."""
+def _row(record: dict[str, Any], place: str) -> tuple[dict[str, Any], str | None]:
+    """As a manifest's, without the user's lists; and the name of the recording inside it."""
     row: dict[str, Any] = {}
-    media = []
+    sounds: list[tuple[Path, str]] = []
+    videos: list[tuple[Path, str]] = []
     for key, value in record.items():
-        name = column_name(str(key))
+        name, is_scalar = column_name(str(key)), pd.api.types.is_scalar(value)
         if isinstance(value, dict) and value.keys() & {"bytes", "array"}:
-            media.append((_file(value), Path(value.get("path") or "").stem))
-        elif pd.api.types.is_scalar(value) and pd.isna(value):
+            file, stem = _file(value), Path(value.get("path") or "").stem
+            (sounds if file.suffix.lower() in AUDIO_SUFFIXES else videos).append((file, stem))
+        elif is_scalar and (pd.isna(value) or isinstance(value, bytes)):
             continue
         elif name in COLUMNS:
             row[name] = _text(value)
-        elif isinstance(value, str | int | float):
+        elif is_scalar:
             row[str(key)] = value
     for name, synonyms in SYNONYMS.items():
         if name not in row and (found := [key for key in synonyms if key in row]):
             row[name] = _text(row.pop(found[0]))
-    if media:
-        (path, stem), *sounds = sorted(media, key=lambda pair: pair[0].suffix in AUDIO_SUFFIXES)
-        if sounds and (
-            sounds[1:] or path.suffix in AUDIO_SUFFIXES or sounds[0][0].suffix not in AUDIO_SUFFIXES
-        ):
-            raise BenchError(
-                f"{place} holds {len(media)} recordings. Keep one, or a video and its sound."
-            )
-        row |= {"path": str(path), "id": row.get("id") or stem or spare_id}
-        row |= {"audio": str(sounds[0][0])} if sounds else {}
-    if "path" not in row:
+    if sounds[1:] or videos[1:]:
+        raise BenchError(f"{place} holds several recordings. Keep one, or a video and its sound.")
+    if not (media := videos + sounds) and "path" not in row:
         raise BenchError(f"{place} has no recording. Give a column path, or one of Audio or Video.")
-    return row
+    files = {name: str(file) for name, (file, _) in zip(("path", "audio"), media, strict=False)}
+    return row | files, media[0][1] if media else None
 
 
 def _text(value: Any) -> str:

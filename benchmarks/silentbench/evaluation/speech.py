@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -46,27 +46,18 @@ class SpeechScorer(TextScorer):
         heard = self.judge.hear(predictions) if self.judge else None
         measured = sound_scores(self.test, predictions)
         rows = [r | measured[r["id"]] for r in score_rows(self.test, predictions, failures, heard)]
-        return Evaluation(
-            rows, heard or {}, dict(predictions), {"judge": self.judge and self.judge.about}
-        )
+        about = {"judge": self.judge and self.judge.about}
+        return Evaluation(rows, heard or {}, dict(predictions), about)
 
     def with_floors(self, evaluation: Evaluation) -> Evaluation:
-        test = self.test
-        key = (
-            PROTOCOL_VERSION,
-            test.task.name,
-            list(test.task.by_name),
-            test.fingerprint,
-            test.units,
-        )
-        kept = cache_folder("floors") / f"{digest(key, evaluation.about)}.json"
-        with exclusive(kept, wait=True):
+        task = self.test.task.name, list(self.test.task.by_name), evaluation.about
+        key = digest(PROTOCOL_VERSION, task, self.test.fingerprint, self.test.units)
+        with exclusive(kept := cache_folder("floors") / f"{key}.json", wait=True):
             if not kept.exists():
                 notify("Scoring the floors and the ceiling, once for this test set.")
-                write_text(kept, json.dumps(self._score_floors()))
-        return replace(
-            evaluation, floors=[Evaluation(**each) for each in json.loads(kept.read_bytes())]
-        )
+                write_text(kept, json.dumps(list(self._score_floors())))
+        floors = [Evaluation(**each) for each in json.loads(kept.read_bytes())]
+        return replace(evaluation, floors=floors)
 
     def with_exhibits(self, evaluation: Evaluation, scratch: Path) -> Evaluation:
         """Keep the reference of the worst, the middle and the best item."""
@@ -74,26 +65,20 @@ class SpeechScorer(TextScorer):
         rows = [row for row in evaluation.rows if ranking.has(row) and not row["failure"]]
         order = ratio(*ranking.terms(rows)).argsort(kind="stable")
         ids = {rows[order[place]]["id"] for place in (0, len(rows) // 2, -1)} if rows else set()
-        exhibits = []
-        for number, item in enumerate(
-            sorted((i for i in test.items if i.id in ids), key=lambda i: i.id)
-        ):
+        items, exhibits = {item.id: item for item in test.items}, []
+        for number, item in enumerate(items[id] for id in sorted(ids)):
             reference = scratch / f"exhibit-{number}.wav"
             write_audio(reference, test.reference(item)())
             picture = _draw_mouths(test.input(item), reference.with_suffix(".png"))
             exhibits.append(Exhibit(item.id, reference, evaluation.sounds[item.id], picture))
         return replace(evaluation, exhibits=exhibits)
 
-    def _score_floors(self) -> list[dict[str, Any]]:
-        found = []
+    def _score_floors(self) -> Iterator[dict[str, Any]]:
         with tempfile.TemporaryDirectory(dir=cache_folder("jobs")) as scratch:
             for name, sounds in floor_sounds(self.test, Path(scratch)).items():
                 floor, role = self.score(sounds, {}), "ceiling" if name == CEILING else "floor"
                 about = {"system": name, "role": role, "card": {"description": FLOORS[name]}}
-                found.append(
-                    {"rows": floor.rows, "texts": floor.texts, "about": floor.about | about}
-                )
-        return found
+                yield {"rows": floor.rows, "texts": floor.texts, "about": floor.about | about}
 
 
 SCORERS = {"text": TextScorer, "speech": SpeechScorer}
@@ -124,15 +109,10 @@ def measure_past_crashes(metrics: list[Metric], worker: Worker, pair: Pair) -> R
             row |= worker.call(measure, [metric], pair)
         except Crashed:
             with suppress(Crashed):  # Then the reference does it, and does it to every system.
-                if metric.has(
-                    mute := worker.call(measure, [metric], replace(pair, prediction=None))
-                ):
-                    failure = f"{metric.label.partition('-')[0]} crashed"
-                    row = (
-                        mute
-                        | row
-                        | {"failure": failure, "notice": f"{failure}, and scores it as silence."}
-                    )
+                mute = worker.call(measure, [metric], replace(pair, prediction=None))
+                failure = f"{metric.label.partition('-')[0]} crashed"
+                blame = {"failure": failure, "notice": f"{failure}, and scores it as silence."}
+                row = mute | row | blame if metric.has(mute) else row
     return row
 
 
@@ -149,9 +129,8 @@ def measure(metrics: list[Metric], pair: Pair) -> Row:
         return {"notice": str(error)}
     if not np.ptp(reference):
         return notes | {"notice": "its reference is silent."}
-    return {
-        k: v for m in _distinct(metrics) for k, v in m.row(reference, prediction).items()
-    } | notes
+    rows = (metric.row(reference, prediction) for metric in _distinct(metrics))
+    return {key: value for row in rows for key, value in row.items()} | notes
 
 
 def _draw_mouths(item: Input, path: Path) -> Path | None:

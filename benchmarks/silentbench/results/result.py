@@ -19,6 +19,7 @@ from silentbench.errors import BenchError
 from silentbench.evaluation.score import Evaluation, Exhibit, summarise
 from silentbench.metrics.metric import METRICS, Row, Score
 from silentbench.metrics.normalise import sentence_key
+from silentbench.metrics.text import COUNTS
 from silentbench.registry import Registry
 from silentbench.results.record import Record, TaskRecord
 from silentbench.settings import without_paths
@@ -63,12 +64,11 @@ class Result:
         frame = pd.DataFrame(self.rows)
         for name, metric in self.task.by_name.items():
             tops, bottoms = metric.terms(self.rows)
-            frame[name] = np.divide(
-                tops, bottoms, where=bottoms > 0, out=np.full(len(tops), np.nan)
-            )
+            frame[name] = tops / np.where(bottoms > 0, bottoms, np.nan)
         frame["reference"] = frame["id"].map(self.references)
         frame["prediction"] = frame["id"].map(self.predictions)
         first = ["id", *self.metrics, "seconds", "speaker", "reference", "prediction"]
+        first += self.record.columns
         unused = self.task.by_name.keys() - self.metrics.keys()
         return frame.reindex(columns=[*first, *(c for c in frame if c not in {*first, *unused})])
 
@@ -89,7 +89,7 @@ def make_result(
         raise BenchError(
             f"{task.ranking.label} can use no reference. For speech, it may need 0.4 s or more."
         )
-    taken = {*RESERVED, *task.by_name, *(key for row in evaluation.rows for key in row)}
+    taken = {*RESERVED, *COUNTS, *task.by_name, *(key for row in evaluation.rows for key in row)}
     own = dict.fromkeys(name for item in test.items for name in item.columns or ())
     columns = {name: f"data_{name}" if name in taken else name for name in own}
     rows: list[Row] = []
@@ -98,7 +98,8 @@ def make_result(
         length = (seconds or {}).get(item.id) or test.seconds(item)
         facts = {"speaker": item.speaker, "seconds": length and round(length, 3)}
         facts |= {columns[name]: without_paths(v) for name, v in (item.columns or {}).items()}
-        rows.append(row | {key: value for key, value in facts.items() if value is not None})
+        known = {k: v for k, v in facts.items() if v == v and v not in (None, np.inf, -np.inf)}
+        rows.append(row | known)  # JSON has no NaN and no infinity.
     values = describe_test(test) | dict(about) | evaluation.about
     record = Record(
         **values,

@@ -191,7 +191,7 @@ class Training:
         self.parts["train"][0].check_readable()
 
     def shipped(self) -> Path | None:
-        """The card's own weights, if this job would make them."""
+        """The card's own weights, if this training would make them."""
         fields = {"fingerprint", "recipe", "settings", "seed"}
         for name in filter(None, [self.card.demo_weights, *self.card.weights]):
             theirs = Checkpoint.read(folder := self.card.folder / name)
