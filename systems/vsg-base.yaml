@@ -63,7 +63,7 @@ recipes:
       warmup: 40
       rate: 0.02
       fall: linear
-      steps: 450
+      steps: 250
       clip: 1
     search: {beam: 4}
     voting: {signals: 4, method: joint}

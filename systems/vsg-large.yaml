@@ -63,7 +63,7 @@ recipes:
       warmup: 40
       rate: 0.02
       fall: linear
-      steps: 400
+      steps: 200
       clip: 1
     search: {beam: 4}
     voting: {signals: 4, method: joint}
