@@ -44,13 +44,13 @@ def speech(examples: Sequence[Example], title: str) -> list[Utterance]:
 
 
 def vibration(
-    model: Reader,
     examples: Sequence[Example],
     extract: Callable[[Example], np.ndarray],
     folder: Path,
     title: str,
+    target: Callable[[Example], str] = lambda example: example.normalised,
 ) -> list[Utterance]:
-    texts = {example.id: model.target(example) for example in examples}
+    texts = {example.id: target(example) for example in examples}
 
     def store(example: Example) -> Utterance:
         stored = _stored(example.id, texts[example.id], folder, partial(extract, example))

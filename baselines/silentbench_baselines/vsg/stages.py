@@ -38,7 +38,7 @@ class Trainer:
 
     def stage2(self, train: Sequence[Example], dev: Sequence[Example], extract: Extract) -> None:
         """Shrinkage and decoder learn from PAS; the encoder stays frozen."""
-        store = partial(corpus.vibration, self.model, folder=self.work / "signals")
+        store = partial(corpus.vibration, folder=self.work / "signals", target=self.model.target)
         data = (
             store(train, partial(extract, is_dev=False), title="Signals"),
             store(dev[:DEV_ITEMS], partial(extract, is_dev=True), title="Development signals"),
