@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import silentbench
-from silentbench_baselines.lip_to_speech.weights import shrink_weights
+from silentbench_baselines.training.weights import shrink_weights
 
 SHIPPED = Path(__file__).parents[1] / "systems" / "weights" / "lip-mel"
 

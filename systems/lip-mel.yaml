@@ -3,7 +3,7 @@ description: Mouth crops to a spectrogram and pitch, frame by frame, then a sour
 licence: Apache-2.0
 accepts: lips
 produces: speech
-python: silentbench_baselines.lip_to_speech.lip_mel:LipMel
+python: silentbench_baselines.lip_mel.system:LipMel
 batch: 1
 demo_weights: weights/lip-mel
 inference_settings: [blur, contrast]

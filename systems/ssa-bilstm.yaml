@@ -4,7 +4,7 @@ paper: Sonawane and Malathi (2024), Analyzing lip dynamics using sparrow search 
 licence: Apache-2.0
 accepts: lips
 produces: speech
-python: silentbench_baselines.lip_to_speech.bilstm:Bilstm
+python: silentbench_baselines.ssa_bilstm.system:Bilstm
 inference_settings: []
 settings:
   features: {model: microsoft/resnet-50}

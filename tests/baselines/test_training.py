@@ -5,8 +5,8 @@ import torch
 from torch import nn
 
 from silentbench import BenchError
-from silentbench_baselines import training
-from silentbench_baselines.training import Schedule, fit, learning_rate
+from silentbench_baselines.training import loop
+from silentbench_baselines.training.loop import Schedule, fit, learning_rate
 
 
 def fitted(name, stop_at=None, average=2, scale=1.0):
@@ -52,7 +52,7 @@ def test_each_epoch_sees_every_sample_and_the_last_epochs_are_averaged():
 
 @pytest.mark.parametrize("stop_at", [1, 3, 10])
 def test_a_resumed_training_equals_an_unbroken_one(stop_at, monkeypatch):
-    monkeypatch.setattr(training, "SAVE_EVERY_SECONDS", -1)
+    monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", -1)
     with pytest.raises(KeyboardInterrupt):
         fitted("broken", stop_at)
     weight, batches, _, losses = fitted("broken")

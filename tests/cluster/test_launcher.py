@@ -10,7 +10,7 @@ from silentbench import Data, train
 
 LEARNER = """
 import json, os, torch
-from silentbench_baselines.training import Schedule, fit
+from silentbench_baselines.training.loop import Schedule, fit
 
 class System:
     def predict(self, inputs):

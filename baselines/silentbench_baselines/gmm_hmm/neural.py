@@ -19,7 +19,7 @@ from silentbench_baselines.gmm_hmm.settings import Settings
 from silentbench_baselines.gmm_hmm.system import GmmHmm
 from silentbench_baselines.gmm_hmm.threads import in_order
 from silentbench_baselines.gmm_hmm.transform import spliced
-from silentbench_baselines.training import Schedule, fast_precision, fit
+from silentbench_baselines.training.loop import Schedule, fast_precision, fit
 
 WEIGHTS = "network.safetensors"
 CHUNK = 8  # consecutive frames that are drawn together

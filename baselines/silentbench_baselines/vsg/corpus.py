@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 from silentbench import Example, atomic, cached, track
-from silentbench_baselines.reading import readable
-from silentbench_baselines.training import fast_precision
+from silentbench_baselines.training.loop import fast_precision, readable
 from silentbench_baselines.vsg.reader import Reader, in_portions, like_pas
 
 FEATURES_VERSION = 1  # Raise it when a change to the code changes the encoder's output.

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from silentbench import SAMPLE_RATE, BenchError, Example
-from silentbench_baselines.training import fast_precision
+from silentbench_baselines.training.loop import fast_precision
 from silentbench_baselines.vsg.corpus import Extract
 from silentbench_baselines.vsg.reader import Fit, Reader
 

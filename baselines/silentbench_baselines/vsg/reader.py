@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from silentbench import SAMPLE_RATE, Example
-from silentbench_baselines.training import Schedule
+from silentbench_baselines.training.loop import Schedule
 from silentbench_baselines.vsg.encoders import Encoder, mask_time_indices
 from silentbench_baselines.vsg.settings import Blurring, StagedSettings
 from silentbench_baselines.vsg.vocabulary import Vocabulary

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from silentbench import Checked, Grid
-from silentbench_baselines.training import Schedule
+from silentbench_baselines.training.loop import Schedule
 
 Share = Annotated[float, Field(ge=0, le=1)]
 AFILM_SPANS = 32  # of a patch, each modulated as a whole

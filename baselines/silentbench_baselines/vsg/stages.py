@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from silentbench import Example, notify
-from silentbench_baselines.training import fast_precision, fit
+from silentbench_baselines.training.loop import fast_precision, fit
 from silentbench_baselines.vsg import corpus
 from silentbench_baselines.vsg.corpus import Extract, Utterance
 from silentbench_baselines.vsg.encoders import pad

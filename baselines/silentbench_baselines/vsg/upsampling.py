@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from silentbench import SAMPLE_RATE, BenchError, CannotRun, Example, Input, atomic, notify
-from silentbench_baselines.training import fit
+from silentbench_baselines.training.loop import fit
 from silentbench_baselines.vsg import corpus
 from silentbench_baselines.vsg.afilm import Afilm
 from silentbench_baselines.vsg.dnn import Dnn

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from silentbench import BenchError
 from silentbench_baselines.pretrained import fetching, prefer_plain_attention
-from silentbench_baselines.training import has_bfloat16
+from silentbench_baselines.training.loop import has_bfloat16
 from silentbench_baselines.vsg.decoder import Cache, KeysValues, Source
 from silentbench_baselines.vsg.encoders import Whisper
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from silentbench import SAMPLE_RATE, Example
 from silentbench_baselines.pretrained import WHISPER_SECONDS, most_tokens
-from silentbench_baselines.training import fast_precision
+from silentbench_baselines.training.loop import fast_precision
 from silentbench_baselines.vsg.encoders import SHORTEST_SAMPLES, pad
 from silentbench_baselines.vsg.mel_shrinkage import MelShrinkage
 from silentbench_baselines.vsg.reader import Fit, Reader, in_portions

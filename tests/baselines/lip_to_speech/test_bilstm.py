@@ -6,8 +6,8 @@ import torch
 from transformers import ResNetConfig, ResNetForImageClassification
 
 from silentbench import BenchError
-from silentbench_baselines.lip_to_speech.bilstm import BilstmNetwork
-from silentbench_baselines.lip_to_speech.resnet import MouthFeatures
+from silentbench_baselines.ssa_bilstm.features import MouthFeatures
+from silentbench_baselines.ssa_bilstm.system import BilstmNetwork
 
 SMALL = ["system.schedule.epochs=3", "system.search.sparrows=6", "system.search.producers=2"]
 SMALL += ["system.search.scouts=1"]

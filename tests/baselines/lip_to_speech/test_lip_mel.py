@@ -6,13 +6,11 @@ import torch
 from pystoi import stoi
 
 from silentbench import BenchError, log_mel
-from silentbench_baselines.lip_to_speech.lip_mel import delay
-from silentbench_baselines.lip_to_speech.mel_clips import Clip, draw_batch, unaltered
-from silentbench_baselines.lip_to_speech.mel_loss import intelligibility
-from silentbench_baselines.lip_to_speech.pitch import pitch
-from silentbench_baselines.lip_to_speech.vocoder import synthesise
-from silentbench_baselines.lip_to_speech.weights import FILE, shrink_weights
-from silentbench_baselines.reading import readable
+from silentbench_baselines.lip_mel.system import delay
+from silentbench_baselines.lip_mel.training import Clip, draw_batch, intelligibility, unaltered
+from silentbench_baselines.lip_mel.vocoder import pitch, synthesise
+from silentbench_baselines.training.loop import readable
+from silentbench_baselines.training.weights import NETWORK_FILE, shrink_weights
 
 TINY = [
     *("system.network.channels=[4,4]", "system.network.width=32", "system.network.recurrent=1"),
@@ -67,7 +65,7 @@ def test_sound_stays_with_its_picture_at_any_tempo(system):
     crops[29:32], mel[116 + 3 : 128 + 3] = 255, 1
     clip = Clip(crops, mel, torch.zeros(240), torch.tensor([1, 2]), 20, 40, delay=3)
     torch.manual_seed(0)
-    mouths, target = draw_batch([clip] * 8, settings, "cpu")
+    mouths, target = draw_batch([clip] * 8, settings.seconds, settings.augment, "cpu")
     assert mouths.shape[2:] == unaltered(crops).shape[1:]
     for picture, sound in zip(mouths[:, 1:].mean((2, 3)), target.mel.mean(2), strict=True):
         seen = np.average(np.arange(len(picture)) + 0.5, weights=picture - picture.min())
@@ -75,7 +73,7 @@ def test_sound_stays_with_its_picture_at_any_tempo(system):
             4 * seen, abs=0.6
         )
     too_long = replace(clip, start=0, end=60)
-    _, target = draw_batch([too_long], settings.model_copy(update={"seconds": 1}), "cpu")
+    _, target = draw_batch([too_long], 1, settings.augment, "cpu")
     assert not len(target.letters[0])
 
 
@@ -89,9 +87,9 @@ def test_training_helps_and_its_checkpoint_speaks_alike(system, demo, tmp_path):
     before = score(trained)
     trained.train(clips, demo("dev", 1), tmp_path)
     assert score(trained) > before + 0.1
-    size = (tmp_path / FILE).stat().st_size
+    size = (tmp_path / NETWORK_FILE).stat().st_size
     shrink_weights(tmp_path)
-    assert (tmp_path / FILE).stat().st_size < 0.7 * size
+    assert (tmp_path / NETWORK_FILE).stat().st_size < 0.7 * size
     assert score(system("lip-mel", *TINY, checkpoint=tmp_path)) == pytest.approx(
         score(trained), abs=0.01
     )

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from silentbench import BenchError
-from silentbench_baselines.lip_to_speech import sparrows
-from silentbench_baselines.lip_to_speech.sparrows import Flock, sparrow_search
+from silentbench_baselines.ssa_bilstm import sparrows
+from silentbench_baselines.ssa_bilstm.sparrows import Flock, sparrow_search
 
 DIMENSIONS = 10
 LOW, HIGH = np.full(DIMENSIONS, -5.0), np.full(DIMENSIONS, 5.0)
@@ -37,10 +37,11 @@ def test_it_beats_random_search_when_the_optimum_is_not_at_zero(function):
             return function(positions - optimum)
 
         found = sparrow_search(fitness, LOW, HIGH, FLOCK, rng)
-        assert (found.evaluations, len(batches)) == (sum(batches), 1 + 3 * FLOCK.iterations)
+        evaluations = sum(batches)
+        assert len(batches) == 1 + 3 * FLOCK.iterations
         assert found.fitness == fitness(found.position[None])[0]
         ours.append(found.fitness)
-        random.append(fitness(rng.uniform(LOW, HIGH, (found.evaluations, DIMENSIONS))).min())
+        random.append(fitness(rng.uniform(LOW, HIGH, (evaluations, DIMENSIONS))).min())
     assert np.less(ours, random).all()
 
 

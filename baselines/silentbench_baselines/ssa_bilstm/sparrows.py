@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from silentbench import Checked
+from silentbench_baselines.training.loop import Share
 
 # Positions (sparrows, dimensions) to their fitness (sparrows). Lower is better.
 Fitness = Callable[[np.ndarray], np.ndarray]
@@ -19,7 +20,7 @@ class Flock(Checked):
     producers: PositiveInt
     scouts: NonNegativeInt
     iterations: NonNegativeInt
-    safety: Annotated[float, Field(ge=0, le=1)]  # ST
+    safety: Share  # ST
 
     @model_validator(mode="after")
     def _roles_fit(self) -> Self:
@@ -32,7 +33,6 @@ class Flock(Checked):
 class Found:
     position: np.ndarray
     fitness: float
-    evaluations: int
 
 
 def sparrow_search(
@@ -41,17 +41,14 @@ def sparrow_search(
     """The best position found between `low` and `high`. Each role is evaluated as one batch."""
     positions = rng.uniform(low, high, (flock.sparrows, len(low)))
     values = np.array(fitness(positions), float)
-    evaluations = flock.sparrows
 
     def move(who: np.ndarray, to: np.ndarray) -> None:
         """A sparrow keeps its new position only if that is better."""
-        nonlocal evaluations
         if len(who):
             to = to.clip(low, high)
             tried = fitness(to)
             better = tried < values[who]
             positions[who[better]], values[who[better]] = to[better], tried[better]
-            evaluations += len(who)
 
     for _ in range(flock.iterations):
         producers, scroungers = np.split(values.argsort(), [flock.producers])
@@ -61,7 +58,7 @@ def sparrow_search(
         move(scroungers, scrounge(positions[scroungers], leader, worst, flock, rng))
         scouts = rng.choice(flock.sparrows, flock.scouts, replace=False)
         move(scouts, scout(positions, values, scouts, rng))
-    return Found(positions[values.argmin()], float(values.min()), evaluations)
+    return Found(positions[values.argmin()], float(values.min()))
 
 
 def produce(positions: np.ndarray, flock: Flock, rng: np.random.Generator) -> np.ndarray:

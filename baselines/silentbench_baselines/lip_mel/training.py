@@ -1,26 +1,50 @@
-"""Training clips, and the altered batches that are drawn from them."""
+"""What lip-mel learns from: clips, the altered batches that are drawn from them, and the loss."""
 
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from pydantic import NonNegativeFloat, NonNegativeInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from silentbench import SAMPLE_RATE, Example, Input, log_mel
-from silentbench_baselines.lip_to_speech.mel_loss import Target
-from silentbench_baselines.lip_to_speech.mel_network import FPS, HOPS, centred
-from silentbench_baselines.lip_to_speech.mel_settings import CropSettings, LipMelSettings
-from silentbench_baselines.lip_to_speech.pitch import pitch
+from silentbench import SAMPLE_RATE, Checked, Example, Input, log_mel, mel_filters
+from silentbench_baselines.lip_mel.network import FPS, HOPS, CropSettings, Speech, centred
+from silentbench_baselines.lip_mel.vocoder import pitch
+from silentbench_baselines.training.loop import Share
 
 BORDER = 4  # pixels around the crop, into which it may move
 QUIETEST = -7.0  # in the log-mel spectrogram
 SPEECH_RANGE = 5.5  # below the loudest frame, in natural logarithms of power (24 dB)
 PAUSES = 12  # frames of a batch, at least, beyond the usual length of its speech
 LENGTH_STEP = 8  # Each new shape of a batch costs a compilation of its kernels.
+
+# STOI's constants: segments of 384 ms, 15 third-octave bands from 150 Hz, clipping at −15 dB,
+# and silence 40 dB below the loudest frame.
+SEGMENT, STRIDE = 38, 5  # hops
+EDGES = 150 * 2 ** ((np.arange(16) - 0.5) / 3)
+CLIPPING, SILENCE = 1 + 10 ** (15 / 20), 1e-4
+
+
+class Augmentation(Checked):
+    pose: Share  # the greatest shift, zoom and turn
+    speed: Share  # the greatest change of tempo
+    masks: NonNegativeInt  # stretches of up to 160 ms that are hidden
+    mix: Share  # the greatest share of another clip in the picture, and in the loss
+
+
+class LossWeights(Checked):
+    """Beside the log-mel spectrogram's absolute error."""
+
+    stoi: NonNegativeFloat
+    estoi: NonNegativeFloat
+    pitch: NonNegativeFloat
+    text: NonNegativeFloat
 
 
 @dataclass
@@ -32,6 +56,12 @@ class Clip:
     start: int  # the frames that hold speech
     end: int
     delay: float = 0  # of the sound against the picture, in hops
+
+
+class Target(NamedTuple):
+    mel: Tensor  # (batch, hops, bands)
+    pitch: Tensor  # (batch, hops), in hertz; 0 if not voiced
+    letters: list[Tensor]  # empty where they are not known
 
 
 def bordered_crops(item: Input, crop: CropSettings) -> Tensor:
@@ -57,17 +87,17 @@ def read_clip(example: Example, crop: CropSettings) -> Clip:
 
 
 def draw_batch(
-    clips: Sequence[Clip], settings: LipMelSettings, device: str
+    clips: Sequence[Clip], seconds: float, augment: Augmentation, device: str
 ) -> tuple[Tensor, Target]:
     """One window around each clip's speech, at a random tempo and in a random pose."""
     usual = np.percentile([clip.end - clip.start for clip in clips], 75)
-    frames = min(usual + PAUSES, settings.seconds * FPS)
+    frames = min(usual + PAUSES, seconds * FPS)
     frames = max(math.ceil(frames / LENGTH_STEP), 2) * LENGTH_STEP
     mouths, mels, pitches, letters = zip(
-        *(_window(clip, frames, settings.augment.speed) for clip in clips), strict=True
+        *(_window(clip, frames, augment.speed) for clip in clips), strict=True
     )
     target = Target(torch.stack(mels).to(device), torch.stack(pitches).to(device), list(letters))
-    return _posed(torch.stack(mouths).to(device), settings.augment.pose), target
+    return _posed(torch.stack(mouths).to(device), augment.pose), target
 
 
 def _window(clip: Clip, frames: int, speed: float) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -109,3 +139,58 @@ def _at(values: Tensor, places: Tensor) -> Tensor:
 
 def _within(most: float) -> float:
     return (2 * torch.rand(()).item() - 1) * most
+
+
+def speech_loss(speech: Speech, target: Target, weights: LossWeights) -> Tensor:
+    stoi, estoi = intelligibility(speech.mel, target.mel)
+    is_voiced = target.pitch > 0
+    off_pitch = (speech.log_pitch - target.pitch.clamp(min=1).log()).abs() * is_voiced
+    return (
+        F.l1_loss(speech.mel, target.mel)
+        + weights.stoi * (1 - stoi)
+        + weights.estoi * (1 - estoi)
+        + weights.pitch * off_pitch.sum() / is_voiced.sum().clamp(min=1)
+        + weights.text * _misspelling(speech.letters, target.letters)
+    )
+
+
+def intelligibility(predicted: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
+    """STOI and ESTOI, nearly, from log-mel spectrograms of at least `SEGMENT` hops."""
+    power = (2 * true).exp().sum(dim=2)
+    is_heard = power > SILENCE * power.amax(dim=1, keepdim=True)
+    weight = is_heard.float().unfold(1, SEGMENT, STRIDE).mean(dim=2)
+    x, y = _segments(true), _segments(predicted)
+    gain = x.norm(dim=3, keepdim=True) / y.norm(dim=3, keepdim=True)
+    clipped, x = torch.minimum(gain * y, CLIPPING * x), _standardised(x, 3)
+    stoi = (x * _standardised(clipped, 3)).sum(dim=3).mean(dim=2)
+    estoi = (_standardised(x, 2) * _standardised(_standardised(y, 3), 2)).sum(dim=2).mean(dim=2)
+    weight = weight / (weight.sum() + 1e-6)
+    return (weight * stoi).sum(), (weight * estoi).sum()
+
+
+def _misspelling(logits: Tensor, letters: list[Tensor]) -> Tensor:
+    lengths = torch.tensor([len(each) for each in letters])
+    scores = logits.log_softmax(dim=2).transpose(0, 1)
+    frames, symbols = torch.full_like(lengths, len(scores)), torch.cat(letters).to(logits.device)
+    losses = F.ctc_loss(scores, symbols, frames, lengths, reduction="none", zero_infinity=True)
+    return (losses * ((lengths > 0) / lengths.clamp(min=1)).to(logits.device)).mean()
+
+
+def _segments(mel: Tensor) -> Tensor:
+    """(batch, segments, third octaves, hops) of the bands' envelopes."""
+    power = (2 * mel).exp() @ _third_octaves().to(mel.device)
+    return (power + 1e-8).sqrt().unfold(1, SEGMENT, STRIDE)
+
+
+def _standardised(values: Tensor, dim: int) -> Tensor:
+    values = values - values.mean(dim, keepdim=True)
+    return values * (values.square().sum(dim, keepdim=True) + 1e-8).rsqrt()
+
+
+@cache
+def _third_octaves() -> Tensor:
+    """(mel bands, third octaves): how many of each octave's bins a mel band stands for."""
+    filters = mel_filters()
+    hertz, spacing = np.linspace(0, SAMPLE_RATE / 2, filters.shape[1], retstep=True)
+    below = ((EDGES - hertz[:, None]) / spacing + 0.5).clip(0, 1)
+    return torch.tensor(filters / np.maximum(filters.sum(axis=0), 1e-9) @ np.diff(below)).float()

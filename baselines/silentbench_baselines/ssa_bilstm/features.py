@@ -11,7 +11,7 @@ from torch.nn import functional as F
 lazy from transformers import AutoModelForImageClassification
 
 from silentbench import CannotRun, Checked, Example, Input, cached
-from silentbench_baselines.training import fast_precision
+from silentbench_baselines.training.loop import fast_precision
 lazy from silentbench_baselines.pretrained import fetching
 
 HEIGHT, WIDTH, STEP, FPS = 51, 126, 3, 25

@@ -1,19 +1,38 @@
 """lip-mel's network: mouths to spectrograms, pitch and letters, frame by frame."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from silentbench_baselines.lip_to_speech.mel_settings import LipMelSettings
-from silentbench_baselines.training import fast_precision
+from silentbench import Checked
+from silentbench_baselines.training.loop import Share, fast_precision
 
 FPS, HOPS, BANDS = 25, 4, 80  # HOPS spectra of 10 ms for each frame
 SYMBOLS = 27  # CTC's blank, and a to z
 LONGEST_MASK = 4  # frames
 LOG_PITCH, LOG_PITCH_SCALE = 4.9, 0.25
+
+Side = Annotated[int, Field(ge=16, multiple_of=8)]
+
+
+class CropSettings(Checked):
+    height: Side
+    width: Side
+    span: PositiveFloat  # the width in eye distances
+
+
+class NetworkSettings(Checked):
+    channels: Annotated[list[PositiveInt], Field(min_length=2)]  # of the front end's layers
+    width: Annotated[int, Field(gt=0, multiple_of=2)]
+    local: NonNegativeInt  # convolutional blocks before the BiLSTMs
+    recurrent: NonNegativeInt
+    decoder: NonNegativeInt  # convolutional blocks after them
+    dropout: Share
+    face: bool  # whether it sees the clip's mean picture, which tells speakers apart
 
 
 class Speech(NamedTuple):
@@ -26,17 +45,16 @@ class LipMelNetwork(nn.Module):
     mean_mel: Tensor
     delay_deviation: Tensor  # of sound against picture among the training clips, in hops
 
-    def __init__(self, settings: LipMelSettings) -> None:
+    def __init__(self, shape: NetworkSettings, crop: CropSettings, masks: int) -> None:
         super().__init__()
-        shape, width = settings.network, settings.network.width
-        self.masks, self.sees_face = settings.augment.masks, shape.face
+        self.masks, self.sees_face, width = masks, shape.face, shape.width
         layers = [nn.Conv2d(3 + shape.face, shape.channels[0], 6, 4, 1)]
         for before, after in pairwise(shape.channels):
             layers.append(nn.Conv2d(before, after, 3, 2 if len(layers) == 1 else 1, 1))
         for layer in layers:
             nn.init.kaiming_normal_(layer.weight)
         self.front = nn.Sequential(*(m for layer in layers for m in (layer, nn.ReLU(True))))
-        places = settings.crop.height * settings.crop.width // 64
+        places = crop.height * crop.width // 64
         self.embed = nn.Sequential(
             nn.Linear(places * shape.channels[-1], width),
             nn.LayerNorm(width),

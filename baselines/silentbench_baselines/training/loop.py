@@ -1,8 +1,12 @@
-"""The one training loop: Adam with warm-up, checkpoint averaging, and resuming after a stop."""
+"""The one training loop: Adam with warm-up, checkpoint averaging, and resuming after a stop.
+
+It runs in one process, or in several under `accelerate launch` or `torchrun`.
+"""
 
 import time
 import zlib
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,13 +14,25 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
+lazy from accelerate import PartialState
+lazy from accelerate.utils import broadcast_object_list, gather_object, reduce
 
-from silentbench import BenchError, Checked, atomic, progress_bar
-from silentbench_baselines.team import Team
+from silentbench import (
+    BenchError,
+    Checked,
+    Example,
+    atomic,
+    notify,
+    progress_bar,
+    spread_past_errors,
+)
+from silentbench_baselines.training.weights import FORMAT, check_format
 
-STATE_FORMAT = 1
 SAVE_EVERY_SECONDS = 20
 BATCHES_SORTED_TOGETHER = 16
+PATIENCE = timedelta(days=2)  # One process may resume while another still extracts its features.
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Schedule(Checked):
@@ -47,6 +63,55 @@ def learning_rate(step: int, width: int, warmup: int) -> float:
     return width**-0.5 * min(step**-0.5, step * warmup**-1.5)
 
 
+class Processes:
+    """Each takes a share of every batch, so a schedule means the same for any number of them."""
+
+    def __init__(self) -> None:
+        self._state = PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
+        self.rank, self.size = self._state.process_index, self._state.num_processes
+
+    def check_agreed(self, plan: object) -> None:
+        if any(theirs != plan for theirs in gather_object([plan])):
+            raise BenchError(
+                "The launched processes are not training the same thing. Give each the same "
+                "command, and the same files."
+            )
+
+    def from_first[T](self, value: T) -> T:
+        first: T = broadcast_object_list([value])[0]
+        return first
+
+    def share(self, batch: Sequence[int]) -> tuple[Sequence[int], float]:
+        """This process's samples, and their weight. One with none still needs a gradient."""
+        own = batch[self.rank :: self.size]
+        return own or batch[:1], len(own) / len(batch)
+
+    def add_up(self, loss: Tensor, weights: Sequence[Tensor]) -> None:
+        """Replace the loss and each gradient by its sum over the processes."""
+        if self.size == 1:
+            return
+        tensors = [loss]
+        for value in weights:  # One process's samples may not have reached them all.
+            value.grad = torch.zeros_like(value) if value.grad is None else value.grad
+            tensors.append(value.grad)
+        flat = torch.cat([tensor.flatten() for tensor in tensors]).to(self._state.device)
+        sums = reduce(flat, "sum").split([tensor.numel() for tensor in tensors])
+        for tensor, total in zip(tensors, sums, strict=True):
+            tensor.copy_(total.view(tensor.shape))
+
+
+def readable[T](examples: Sequence[Example], read: Callable[[Example], T], title: str) -> list[T]:
+    """Read the training examples, going on past the few that cannot be read."""
+    outcomes = list(spread_past_errors(read, examples, title))
+    found = [each for each in outcomes if not isinstance(each, BenchError)]
+    errors = [each for each in outcomes if isinstance(each, BenchError)]
+    if errors and not found:
+        raise BenchError(f"None of these {len(errors):,} items can be learnt from. {errors[0]}")
+    for error in errors:
+        notify(f"Left out of training: {error}")
+    return found
+
+
 def fit(
     model: nn.Module,
     loss: Callable[[Sequence[int]], Tensor],
@@ -65,8 +130,8 @@ def fit(
     `loss` takes the indices of a batch's samples, whose `lengths` keep padding small. Each
     step's randomness depends on its number alone, so a resumed run equals an unbroken one.
     """
-    team = Team()
-    team.check_agreed((title, seed, schedule, len(lengths)))
+    processes = Processes()
+    processes.check_agreed((title, seed, schedule, len(lengths)))
     weights = {name: value for name, value in model.named_parameters() if value.requires_grad}
     optimiser = torch.optim.AdamW(
         weights.values(), betas=(0.9, 0.98), eps=1e-9, weight_decay=schedule.decay, fused=True
@@ -76,14 +141,14 @@ def fit(
     averaged = min(schedule.average, schedule.epochs)
     mean = {name: torch.zeros_like(value, device="cpu") for name, value in weights.items()}
     step, epoch_loss = 0, 0.0
-    if state := team.from_first(_read_state(state_file) if state_file.exists() else None):
+    if state := processes.from_first(_read_state(state_file) if state_file.exists() else None):
         step, epoch_loss, mean = state["step"], state["epoch_loss"], state["mean"]
         model.load_state_dict(state["weights"], strict=False)
         optimiser.load_state_dict(state["optimiser"])
 
     def save() -> float:
-        state = {"format": STATE_FORMAT, "step": step, "epoch_loss": epoch_loss, "mean": mean}
-        if not team.rank:
+        state = {"format": FORMAT, "step": step, "epoch_loss": epoch_loss, "mean": mean}
+        if not processes.rank:
             with atomic(state_file) as scratch, scratch.open("wb") as file:
                 torch.save(state | {"weights": weights, "optimiser": optimiser.state_dict()}, file)
         return time.monotonic()
@@ -96,10 +161,10 @@ def fit(
             model.train()
             for batch in batches[step % per_epoch : per_epoch]:
                 step += 1
-                rng = np.random.default_rng([seed, salt, team.rank, step])
+                rng = np.random.default_rng([seed, salt, processes.rank, step])
                 torch.manual_seed(rng.integers(1 << 62))
-                rate, (own, share) = schedule.rate_at(step, total, width), team.share(batch)
-                batch_loss = _update(share * loss(own), optimiser, rate, schedule.clip, team)
+                rate, (own, share) = schedule.rate_at(step, total, width), processes.share(batch)
+                batch_loss = _update(share * loss(own), optimiser, rate, schedule.clip, processes)
                 epoch_loss += batch_loss / per_epoch
                 advance(1)
                 if step % per_epoch and time.monotonic() - saved > SAVE_EVERY_SECONDS:
@@ -129,14 +194,18 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def _update(
-    loss: Tensor, optimiser: torch.optim.Optimizer, rate: float, clip: float | None, team: Team
+    loss: Tensor,
+    optimiser: torch.optim.Optimizer,
+    rate: float,
+    clip: float | None,
+    processes: Processes,
 ) -> float:
     (group,) = optimiser.param_groups
     group["lr"] = rate
     optimiser.zero_grad()
     loss.backward()
     loss = loss.detach()
-    team.add_up(loss, group["params"])
+    processes.add_up(loss, group["params"])
     if not loss.isfinite():
         raise BenchError("Training diverged: the loss is not a number. Lower the schedule's rate.")
     if clip:
@@ -156,6 +225,5 @@ def _batches(lengths: Sequence[int], size: int, rng: np.random.Generator) -> lis
 
 def _read_state(path: Path) -> dict[str, Any]:
     state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-    if state["format"] > STATE_FORMAT:
-        raise BenchError(f"{path} comes from a newer silentbench. Upgrade to go on with it.")
+    check_format(state["format"], path)
     return state

@@ -7,45 +7,57 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import NonNegativeFloat, PositiveFloat
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp
 from torch import Tensor
 
-from silentbench import SAMPLE_RATE, WORK, Example, Input, notify
-from silentbench_baselines.lip_to_speech.mel_clips import (
+from silentbench import SAMPLE_RATE, WORK, Checked, Example, Input, notify
+from silentbench_baselines.lip_mel.network import CropSettings, LipMelNetwork, NetworkSettings
+from silentbench_baselines.lip_mel.training import (
+    SEGMENT,
+    Augmentation,
     Clip,
+    LossWeights,
+    Target,
     bordered_crops,
     draw_batch,
+    intelligibility,
     read_clip,
+    speech_loss,
     unaltered,
 )
-from silentbench_baselines.lip_to_speech.mel_loss import (
-    SEGMENT,
-    Target,
-    intelligibility,
-    speech_loss,
-)
-from silentbench_baselines.lip_to_speech.mel_network import LipMelNetwork
-from silentbench_baselines.lip_to_speech.mel_settings import LipMelSettings
-from silentbench_baselines.lip_to_speech.vocoder import synthesise
-from silentbench_baselines.lip_to_speech.weights import load_weights, save_weights
-from silentbench_baselines.reading import readable
-from silentbench_baselines.training import Schedule, fit
+from silentbench_baselines.lip_mel.vocoder import synthesise
+from silentbench_baselines.training.loop import Schedule, fit, readable
+from silentbench_baselines.training.weights import NETWORK_FILE, load_network, write_weights
 
 LONGEST_DELAY = 12  # hops
 REPORTS = 10
 
 
+class LipMelSettings(Checked):
+    crop: CropSettings
+    network: NetworkSettings
+    augment: Augmentation
+    loss: LossWeights
+    seconds: PositiveFloat  # at most, of one clip in one step
+    head_start: Schedule  # before each clip's delay is measured
+    schedule: Schedule
+    blur: NonNegativeFloat  # of the output in time, over the deviation of the training delays
+    contrast: PositiveFloat  # multiplies the output's distance from the mean log spectrum
+
+
 class LipMel:
     def __init__(self, *, seed: int = 0, device: str = "cpu", **settings: Any) -> None:
-        self.settings = LipMelSettings.parse(settings, "lip-mel's settings")
+        self.settings = chosen = LipMelSettings.parse(settings, "lip-mel's settings")
         self.seed, self.device = seed, device
         torch.manual_seed(seed)
-        self.network = LipMelNetwork(self.settings).to(device).eval()
+        self.network = LipMelNetwork(chosen.network, chosen.crop, chosen.augment.masks)
+        self.network.to(device).eval()
         self.parameter_count = sum(values.numel() for values in self.network.parameters())
 
     def load(self, checkpoint: Path, device: str) -> None:
-        load_weights(checkpoint, self.network)
+        load_network(checkpoint / NETWORK_FILE, self.network)
         self.device = device
         self.network.to(device)
 
@@ -70,7 +82,7 @@ class LipMel:
         self.network.delay_deviation.fill_(deviation)
         notify(f"The clips' sound is out of step by {10 * deviation:.0f} ms (standard deviation).")
         self._fit(clips, held_out, self.settings.schedule, out / WORK, "Training")
-        save_weights(out, self.network)
+        write_weights(out / NETWORK_FILE, self.network.state_dict(), half=True)
 
     def _speak(self, item: Input) -> np.ndarray:
         mel, log_pitch = (x.numpy() for x in self._read(bordered_crops(item, self.settings.crop)))
@@ -110,7 +122,9 @@ class LipMel:
         )
 
     def _loss(self, clips: list[Clip]) -> Tensor:
-        mouths, target = draw_batch(clips, self.settings, self.device)
+        mouths, target = draw_batch(
+            clips, self.settings.seconds, self.settings.augment, self.device
+        )
         if not (share := self.settings.augment.mix * torch.rand(()).item()):
             return speech_loss(self.network(mouths), target, self.settings.loss)
         speech = self.network(torch.lerp(mouths, mouths.flip(0), share))

@@ -1,6 +1,8 @@
-"""Sonawane and Malathi's BiLSTM, with or without their sparrow search."""
+"""`bilstm` and `ssa-bilstm`: the paper's network, without and with its sparrow search."""
 
+import json
 import shutil
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -10,19 +12,18 @@ import soxr
 import torch
 from torch import Tensor, nn
 
-from silentbench import SAMPLE_RATE, WORK, BenchError, Checked, Example, Input, notify
-from silentbench_baselines.lip_to_speech.history import History
-from silentbench_baselines.lip_to_speech.resnet import OUTPUTS, FeatureSettings, MouthFeatures
-from silentbench_baselines.lip_to_speech.sparrows import Flock, sparrow_search
-from silentbench_baselines.lip_to_speech.weights import load_weights, save_weights
+from silentbench import SAMPLE_RATE, WORK, BenchError, Checked, Example, Input, atomic, notify
 from silentbench_baselines.pretrained import revision
-from silentbench_baselines.reading import readable
-from silentbench_baselines.training import Schedule, fit
+from silentbench_baselines.ssa_bilstm.features import OUTPUTS, FeatureSettings, MouthFeatures
+from silentbench_baselines.ssa_bilstm.sparrows import Flock, sparrow_search
+from silentbench_baselines.training.loop import Schedule, fit, readable
+from silentbench_baselines.training.weights import NETWORK_FILE, load_network, write_weights
 
 FRAMES, SAMPLES, SECONDS = 25, 44_100, 3
 RATE = SAMPLES // SECONDS
 UNITS = (16, 32, 16)
 REPORT_EPOCHS = 50
+HISTORY_FORMAT = 1
 ROWS_AT_ONCE = 1_000  # sparrows times clips
 
 Pairs = tuple[Tensor, Tensor]  # (windows, 25000) features and (windows, 44100) samples
@@ -86,7 +87,7 @@ class Bilstm:
         self.parameter_count = own + self.features.parameter_count
 
     def load(self, checkpoint: Path, device: str) -> None:
-        load_weights(checkpoint, self.network)
+        load_network(checkpoint / NETWORK_FILE, self.network)
         self.device = device
         self.network.to(device)
 
@@ -114,7 +115,7 @@ class Bilstm:
             else:
                 self.network.load_state_dict(start | {"kept": (best > 0.5).float()})
                 self._fit(pairs, held_out, out / WORK, "Training on the chosen features")
-        save_weights(out, self.network)
+        write_weights(out / NETWORK_FILE, self.network.state_dict(), half=True)
 
     def _windows(self, item: Input) -> Tensor:
         """The network knows only clips of 3 s, so a longer one is read as several."""
@@ -147,7 +148,7 @@ class Bilstm:
                 shown = ", ".join(f"{value:.4f} on {split}" for split, value in errors.items())
                 notify(f"{title}, epoch {epoch}: RMSE {shown}")
 
-        schedule, history = self.settings.schedule, History(work / f"{title}.json", SAMPLES)
+        schedule, history = self.settings.schedule, History(work / f"{title}.json")
         fit(
             self.network,
             loss,
@@ -184,3 +185,24 @@ class Bilstm:
             errors = self.network(features.to(self.device), **flock) - sounds.to(self.device)
             total = total + errors.square_().sum(dim=(-2, -1)).cpu()
         return (total / pairs[1].numel()).sqrt()
+
+
+class History:
+    """The training curve, in the units of the paper's tables 6 and 7. It survives a stop."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._rows = json.loads(path.read_text())["epochs"] if path.exists() else []
+        self._began = time.monotonic() - (self._rows[-1]["seconds"] if self._rows else 0)
+
+    def add(self, epoch: int, iteration: int, rate: float, rmse: dict[str, float]) -> None:
+        """`rmse` is of one sample, by split. The paper's errors are summed over a clip."""
+        row = {"epoch": epoch, "iteration": iteration, "rate": rate}
+        row["seconds"] = round(time.monotonic() - self._began, 1)
+        for split, value in rmse.items():
+            row[f"{split}_rmse"] = value * SAMPLES**0.5
+            row[f"{split}_loss"] = value**2 * SAMPLES / 2
+        self._rows = [*(earlier for earlier in self._rows if earlier["epoch"] < epoch), row]
+        text = json.dumps({"format": HISTORY_FORMAT, "epochs": self._rows}, indent=2)
+        with atomic(self.path) as scratch:
+            scratch.write_text(text)

@@ -1,1 +1,0 @@
-"""Speech from silent video of a face."""

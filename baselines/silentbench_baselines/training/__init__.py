@@ -1,0 +1,1 @@
+"""What the systems that learn have in common."""
