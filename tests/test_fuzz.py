@@ -16,8 +16,8 @@ from silentbench.datasets.transcripts import read_transcripts
 from silentbench.media.audio import read_audio
 from silentbench.systems.cards import find_card, read_card
 from silentbench.systems.config import configure
-from silentbench_baselines.gmm_hmm.arpa import read_arpa
 from silentbench_baselines.gmm_hmm.grammar import read_grammar
+from silentbench_baselines.gmm_hmm.language_model import read_arpa
 from silentbench_baselines.gmm_hmm.lexicon import pronounce
 
 ARPA = "ngram 1=3\nngram 2=1\n\\1-grams:\n-1 <s> -1\n-1 a -1\n-1 </s>\n\\2-grams:\n-1 <s> a\n"

@@ -17,7 +17,7 @@ from gmm_hmm import Clip, recogniser, timed
 from tabulate import tabulate
 
 from silentbench import SAMPLE_RATE, Data, normalise
-from silentbench_baselines.gmm_hmm.checkpoint import Checkpoint
+from silentbench_baselines.gmm_hmm.system import Checkpoint
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from silentbench.datasets.grid import GRAMMAR, spelled
-from silentbench_baselines.gmm_hmm.english import pronounce
+from silentbench_baselines.gmm_hmm.lexicon import pronounce_english as pronounce
 
 SILENCE = 1
 FEATURES = (

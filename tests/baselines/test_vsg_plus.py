@@ -11,7 +11,7 @@ from makers import tone_corpus, tones, write, write_wav
 from silentbench import BenchError, Data, run, train
 from silentbench.systems.cards import find_card
 from silentbench.systems.config import configure
-from silentbench_baselines.gmm_hmm.ngram import kneser_ney
+from silentbench_baselines.gmm_hmm.language_model import kneser_ney
 from silentbench_baselines.vsg.ctc import spell
 from silentbench_baselines.vsg.encoders import Encoder, load_encoder, pad
 from silentbench_baselines.vsg.plus import VsgPlus

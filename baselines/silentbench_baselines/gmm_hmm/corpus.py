@@ -2,19 +2,20 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-from safetensors.numpy import load_file, save
 
-from silentbench import SAMPLE_RATE, BenchError, Example, atomic, first_few, notify, progress_bar
+from silentbench import SAMPLE_RATE, BenchError, Example, first_few, notify, progress_bar
+from silentbench_baselines.gmm_hmm.acoustic import AcousticModel
+from silentbench_baselines.gmm_hmm.alignment import Alignment, align, transcript_graph
 from silentbench_baselines.gmm_hmm.features import HOP
-from silentbench_baselines.gmm_hmm.phones import STATES, Spelling
+from silentbench_baselines.gmm_hmm.lexicon import STATES, Spelling
 from silentbench_baselines.gmm_hmm.threads import in_order
-from silentbench_baselines.gmm_hmm.transcript_graph import transcript_graph
+from silentbench_baselines.training.weights import read_weights, write_weights
 
 SHARD_SIZE = 64  # recordings
 LONGEST_SECONDS = 120  # A trellis grows with the square of the length.
@@ -33,10 +34,27 @@ class Shard:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        arrays = load_file(path)
+        arrays = read_weights(path, "numpy")
         cuts = arrays["sizes"].cumsum(axis=0)[:-1].T
         parts = zip(("frames", "nodes", "edges"), cuts, strict=True)
         return cls(arrays["triphones"], *(np.split(arrays[name], at) for name, at in parts))
+
+    def alignments(
+        self, model: AcousticModel, viterbi: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, Alignment]]:
+        """For each utterance: its moments, the triphone state of each visit, and the visits."""
+        tied, transitions = model.tree.states(self.triphones).ravel(), model.transitions
+        for frames, nodes, edges in zip(self.frames, self.nodes, self.edges, strict=True):
+            rows = model.observe(frames)
+            untied = (nodes[:, None] * STATES + np.arange(STATES)).ravel()
+            found = align(rows, edges, tied[untied], model.mixtures, transitions, viterbi)
+            assert found, "A shard holds no utterance that is too short for its graph."
+            yield rows, untied[found.positions], found
+
+    def best_states(self, model: AcousticModel) -> list[np.ndarray]:
+        """For each utterance, the tied state of each frame."""
+        tied = model.tree.states(self.triphones).ravel()
+        return [tied[untied[::-1]] for _, untied, _ in self.alignments(model, viterbi=True)]
 
 
 def write_shards(
@@ -99,10 +117,9 @@ def _write(
         frames, nodes, edges = map(np.concatenate, zip(*utterances, strict=True))
         triphones, nodes = np.unique(nodes, axis=0, return_inverse=True)
         arrays = {"triphones": triphones, "nodes": nodes.ravel(), "edges": edges}
-        arrays["frames"] = frames.astype(np.float16, order="C")
+        arrays["frames"] = frames.astype(np.float16)
         arrays["sizes"] = np.array([list(map(len, parts)) for parts in utterances])
-        with atomic(path) as scratch:
-            scratch.write_bytes(save(arrays))
+        write_weights(path, arrays)
     return faults
 
 

@@ -7,7 +7,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from silentbench import BenchError, normalise, read_text
-from silentbench_baselines.gmm_hmm.automaton import END, NO_STATE, LanguageModel, language_model
+from silentbench_baselines.gmm_hmm.language_model import (
+    END,
+    NO_STATE,
+    LanguageModel,
+    language_model,
+)
 from silentbench_baselines.gmm_hmm.lexicon import words_of
 
 MOST_STATES = 200_000
@@ -76,9 +81,8 @@ class _Acceptor:
             weight = -math.log(len(onward) + (LAST in subset))
             arcs += [(source, END, weight, source)] * (LAST in subset)
             for word, targets in sorted(onward.items()):
-                if numbers.setdefault(after := self._closure(targets), len(subsets)) == len(
-                    subsets
-                ):
+                after = self._closure(targets)
+                if numbers.setdefault(after, len(subsets)) == len(subsets):
                     subsets.append(after)
                 arcs.append((source, word, weight, numbers[after]))
             _check_size(len(subsets))

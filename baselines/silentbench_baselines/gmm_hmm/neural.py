@@ -7,19 +7,22 @@ from typing import Annotated, Any, cast
 import numpy as np
 import torch
 from pydantic import Field, PositiveInt
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from silentbench import WORK, atomic, notify
+from silentbench import WORK, notify
 from silentbench_baselines.gmm_hmm.acoustic import AcousticModel
-from silentbench_baselines.gmm_hmm.checkpoint import reading
 from silentbench_baselines.gmm_hmm.corpus import Shard
 from silentbench_baselines.gmm_hmm.decoder import Balance
-from silentbench_baselines.gmm_hmm.settings import Settings
-from silentbench_baselines.gmm_hmm.system import GmmHmm
+from silentbench_baselines.gmm_hmm.features import spliced
+from silentbench_baselines.gmm_hmm.system import GmmHmm, Settings
 from silentbench_baselines.gmm_hmm.threads import in_order
-from silentbench_baselines.gmm_hmm.transform import spliced
 from silentbench_baselines.training.loop import Schedule, fast_precision, fit
+from silentbench_baselines.training.weights import (
+    load_network,
+    opening,
+    read_weights,
+    write_weights,
+)
 
 WEIGHTS = "network.safetensors"
 CHUNK = 8  # consecutive frames that are drawn together
@@ -79,10 +82,11 @@ class DnnHmm(GmmHmm):
 
     def load(self, checkpoint: Path) -> None:
         super().load(checkpoint)
-        with reading(checkpoint):
-            weights = load_file(Path(checkpoint) / WEIGHTS)
+        path = Path(checkpoint) / WEIGHTS
+        with opening(checkpoint):
+            weights = read_weights(path, "torch")
             network = Network(self.shape, len(weights["deviation"]), len(weights["prior"]))
-            network.load_state_dict(weights)
+        load_network(path, network)
         self._network = network.to(self.device).eval()
         self.parameter_count = sum(values.numel() for values in network.parameters())
 
@@ -126,8 +130,7 @@ class DnnHmm(GmmHmm):
             title="Training the network",
             after_epoch=lambda epoch, mean: notify(f"Epoch {epoch}: loss {mean:.3f}"),
         )
-        with atomic(out / WEIGHTS) as scratch:
-            scratch.write_bytes(save(network.state_dict()))
+        write_weights(out / WEIGHTS, network.state_dict())
         self._network = network
 
 
@@ -141,7 +144,7 @@ def _aligned_frames(
 
     def align(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
         shard = Shard.read(path)
-        return list(zip(shard.frames, model.best_states(shard), strict=True))
+        return list(zip(shard.frames, shard.best_states(model), strict=True))
 
     counts = np.zeros(len(model.stay))
     with (folder / "cepstra").open("wb") as heard, (folder / "states").open("wb") as aligned:

@@ -1,32 +1,107 @@
-"""`gmm-hmm` as the harness sees it."""
+"""`gmm-hmm` as the harness sees it: its settings, its checkpoint, training and recognition."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 
 from silentbench import WORK, BenchError, Example, Input, notify
 from silentbench_baselines.gmm_hmm.acoustic import AcousticModel
-from silentbench_baselines.gmm_hmm.arpa import read_arpa
-from silentbench_baselines.gmm_hmm.automaton import LanguageModel
-from silentbench_baselines.gmm_hmm.checkpoint import Checkpoint
 from silentbench_baselines.gmm_hmm.corpus import write_shards
-from silentbench_baselines.gmm_hmm.decoder import Balance, Decoder, Word
+from silentbench_baselines.gmm_hmm.decoder import Balance, Decoder, SearchSettings, Word
 from silentbench_baselines.gmm_hmm.features import features
 from silentbench_baselines.gmm_hmm.grammar import read_grammar
-from silentbench_baselines.gmm_hmm.lexicon import pronounce, read_sentences, words_of
-from silentbench_baselines.gmm_hmm.ngram import best_ngram, kneser_ney
-from silentbench_baselines.gmm_hmm.phones import Phones
-from silentbench_baselines.gmm_hmm.settings import PATHS, Settings
-from silentbench_baselines.gmm_hmm.stages import one_pass, train_model
+from silentbench_baselines.gmm_hmm.language_model import (
+    END,
+    Automaton,
+    LanguageModel,
+    best_ngram,
+    kneser_ney,
+    read_arpa,
+)
+from silentbench_baselines.gmm_hmm.lexicon import (
+    Lexicon,
+    Phones,
+    pronounce,
+    read_sentences,
+    words_of,
+)
 from silentbench_baselines.gmm_hmm.threads import in_order, one_blas_thread
+from silentbench_baselines.gmm_hmm.training import TrainingSettings, one_pass, train_model
+from silentbench_baselines.training.weights import (
+    opening,
+    read_header,
+    read_weights,
+    write_header,
+    write_weights,
+)
 
 MOST_TUNING_ITEMS = 200
 HELD_OUT_SHARE = 0.05  # of the training data, when there is no development split
+PATHS = ("lexicon", "text", "arpa", "grammar")  # the settings that name files
+HEADER, ARRAYS = "hmm.json", "hmm.safetensors"  # words and names, and numbers
+
+
+class Settings(TrainingSettings):
+    noisy_copies: Annotated[float, Field(ge=0, le=1)]  # the share of recordings that get one
+    order: Annotated[int, Field(ge=1, le=6)]  # of the n-gram
+    lexicon: str | None
+    text: str | None
+    arpa: str | None
+    grammar: str | None
+    search: SearchSettings
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    language: str
+    settings: dict[str, Any]
+    model: AcousticModel
+    language_model: LanguageModel
+    lexicon: Lexicon
+    balance: Balance
+
+    def write(self, folder: Path) -> None:
+        automaton = self.language_model.automaton._asdict()
+        ngram = {f"ngram.{name}": values for name, values in automaton.items()}
+        write_weights(folder / ARRAYS, self.model.arrays() | ngram)
+        header = {
+            "sha256": _sha256(folder / ARRAYS),
+            "language": self.language,
+            "settings": self.settings,
+            **asdict(self.balance),
+            "phones": self.model.phones.bases,
+            "lexicon": {
+                word: [" ".join(phones) for phones in self.lexicon[word]]
+                for word in self.language_model.vocabulary[1:]
+            },
+        }
+        write_header(folder / HEADER, header, indent=1)
+
+    @classmethod
+    def read(cls, folder: Path) -> Checkpoint:
+        header = read_header(folder / HEADER)
+        with opening(folder):
+            # The compiled search does not check its indices.
+            if _sha256(folder / ARRAYS) != header["sha256"]:
+                raise ValueError(f"{ARRAYS} has changed")
+            arrays = read_weights(folder / ARRAYS, "numpy")
+            automaton = Automaton(*(arrays[f"ngram.{name}"] for name in Automaton._fields))
+            lexicon = {w: [tuple(p.split()) for p in each] for w, each in header["lexicon"].items()}
+            model = AcousticModel.from_arrays(arrays, Phones(header["phones"]))
+            if len(lexicon) != automaton.words.max():
+                raise ValueError(f"words of {HEADER} were added or removed")
+            balance = Balance(*(float(header[field.name]) for field in fields(Balance)))
+            language_model = LanguageModel([END, *lexicon], automaton)
+            return cls(
+                header["language"], header["settings"], model, language_model, lexicon, balance
+            )
 
 
 class GmmHmm:
@@ -157,3 +232,7 @@ class GmmHmm:
             with suppress(BenchError):  # An unreadable item would count alike in every trial.
                 cepstra = self._features(example.audio())
                 yield self._evidence(model, cepstra), self._words_of(example)
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

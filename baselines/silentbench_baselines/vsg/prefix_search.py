@@ -6,8 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from silentbench_baselines.gmm_hmm.automaton import END_NUMBER, NO_STATE, follow
-from silentbench_baselines.gmm_hmm.ngram import kneser_ney
+from silentbench_baselines.gmm_hmm.language_model import END_NUMBER, NO_STATE, follow, kneser_ney
 from silentbench_baselines.vsg.settings import LanguageSettings
 from silentbench_baselines.vsg.vocabulary import EOS, Vocabulary
 

@@ -7,16 +7,12 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from silentbench_baselines.gmm_hmm.acoustic import AcousticModel
-from silentbench_baselines.gmm_hmm.alignment import align
-from silentbench_baselines.gmm_hmm.decoder import Balance, Decoder
-from silentbench_baselines.gmm_hmm.mixtures import Mixtures, moments
-from silentbench_baselines.gmm_hmm.ngram import kneser_ney
-from silentbench_baselines.gmm_hmm.phones import Phones
-from silentbench_baselines.gmm_hmm.settings import SearchSettings
-from silentbench_baselines.gmm_hmm.transcript_graph import transcript_graph
-from silentbench_baselines.gmm_hmm.transform import discriminant
-from silentbench_baselines.gmm_hmm.tying import grow_tree
+from silentbench_baselines.gmm_hmm.acoustic import AcousticModel, Mixtures, grow_tree, moments
+from silentbench_baselines.gmm_hmm.alignment import align, transcript_graph
+from silentbench_baselines.gmm_hmm.decoder import Balance, Decoder, SearchSettings
+from silentbench_baselines.gmm_hmm.features import discriminant
+from silentbench_baselines.gmm_hmm.language_model import kneser_ney
+from silentbench_baselines.gmm_hmm.lexicon import Phones
 
 LEXICON = {"a": [("x",)], "ab": [("x", "y"), ("y1",)], "b": [("y",)], "bee": [("y",)]}
 PHONES = Phones.of(phones for found in LEXICON.values() for phones in found)

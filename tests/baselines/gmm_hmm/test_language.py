@@ -13,11 +13,9 @@ from hypothesis import strategies as st
 from makers import write
 
 from silentbench import BenchError
-from silentbench_baselines.gmm_hmm.arpa import read_arpa
-from silentbench_baselines.gmm_hmm.automaton import follow
 from silentbench_baselines.gmm_hmm.grammar import read_grammar
+from silentbench_baselines.gmm_hmm.language_model import best_ngram, follow, kneser_ney, read_arpa
 from silentbench_baselines.gmm_hmm.lexicon import pronounce, read_lexicon, read_sentences
-from silentbench_baselines.gmm_hmm.ngram import best_ngram, kneser_ney
 
 
 def assert_sums_to_one(model):

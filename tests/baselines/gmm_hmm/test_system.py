@@ -15,10 +15,9 @@ from makers import RATE, TONES, tones, write, write_wav
 from silentbench import BenchError
 from silentbench.systems.cards import find_card
 from silentbench.systems.config import configure
-from silentbench_baselines.gmm_hmm import acoustic, corpus, stages
-from silentbench_baselines.gmm_hmm.features import features
-from silentbench_baselines.gmm_hmm.phones import Phones
-from silentbench_baselines.gmm_hmm.pitch import pitch
+from silentbench_baselines.gmm_hmm import corpus, training
+from silentbench_baselines.gmm_hmm.features import features, pitch
+from silentbench_baselines.gmm_hmm.lexicon import Phones
 from silentbench_baselines.gmm_hmm.system import GmmHmm
 
 SMALL = ["system.monophone.passes=6", "system.triphone.passes=3", "system.frames_per_gaussian=200"]
@@ -80,15 +79,15 @@ def test_baum_welch_never_lowers_the_likelihood(tmp_path):
     phones = Phones.of([tuple(TONES)])
     spelled = [(clip, [phones.spell([(c,)]) for c in clip.text]) for clip in clips(12, 0)]
     shards = corpus.write_shards(spelled, lambda samples: features(samples, False), 0, 0, tmp_path)
-    model = acoustic.flat_start(phones, shards)
+    model = training.flat_start(phones, shards)
     for _ in range(2):
         totals = []
         for _ in range(8):
-            statistics = acoustic.expectation(model, shards, viterbi=False)
+            statistics = training.expectation(model, shards, viterbi=False)
             totals.append(statistics.log_likelihood)
-            model = acoustic.maximisation(model, statistics)
+            model = training.maximisation(model, statistics)
         assert np.diff(totals).min() > -0.01 and totals[-1] > totals[0] + 100
-        model = acoustic.grown(model, statistics, 36, 10, 1)
+        model = training.grown(model, statistics, 36, 10, 1)
 
 
 def test_it_reads_new_sentences_at_any_gain_and_times_their_words(trained):
@@ -118,9 +117,9 @@ def test_a_grammar_or_an_arpa_file_replaces_the_ngram_and_may_bring_new_words(tr
 def test_weights_depend_on_neither_threads_nor_a_stop(trained, tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", numba.config.NUMBA_NUM_THREADS + 2)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(stages, "tied_triphones", lambda *_: 1 / 0)
+        patch.setattr(training, "tied_triphones", lambda *_: 1 / 0)
         system().train(clips(70, 0), [], tmp_path)
-    monkeypatch.setattr(acoustic, "flat_start", None)  # It must not start again.
+    monkeypatch.setattr(training, "flat_start", None)  # It must not start again.
     system().train(clips(70, 0), [], tmp_path)
     assert stored(tmp_path) == stored(trained)
 
@@ -179,6 +178,11 @@ def test_the_network_reads_the_toy_language(bench):
     assert run.json["metrics"]["cer"]["errors"] == 0
 
 
-def test_gmm_hmm_does_not_import_torch():
-    code = "import sys, silentbench_baselines.gmm_hmm.system; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_english_weights_load_without_torch_or_pypinyin():
+    code = (
+        "import sys; from silentbench_baselines.gmm_hmm.system import GmmHmm; "
+        "GmmHmm.from_checkpoint(sys.argv[1]); "
+        "sys.exit(any(name in sys.modules for name in ('torch', 'transformers', 'pypinyin')))"
+    )
+    card = find_card("gmm-hmm")
+    subprocess.run([sys.executable, "-c", code, card.folder / card.weights[0]], check=True)
