@@ -18,7 +18,7 @@ from silentbench.tasks.catalogue import find_task
 from silentbench.tasks.selection import select
 from silentbench.vibration.settings import Condition
 from silentbench_baselines.vsg.settings import VsgSettings
-from silentbench_baselines.vsg.upsampling import Upsampling
+from silentbench_baselines.vsg.upsample.slow_video import Upsampling
 
 VIDEOS, SIGNALS = 8, 4
 

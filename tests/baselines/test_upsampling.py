@@ -12,8 +12,8 @@ from silentbench.tasks.inputs import Example, Input
 from silentbench.tasks.sources import Simulation, Sound
 from silentbench.vibration.settings import Condition
 from silentbench_baselines.vsg.settings import VsgSettings
-from silentbench_baselines.vsg.upsampler import sinc_interpolation
-from silentbench_baselines.vsg.upsampling import Upsampling, build
+from silentbench_baselines.vsg.upsample.networks import build, sinc_interpolation
+from silentbench_baselines.vsg.upsample.slow_video import Upsampling
 
 LEARNT = ["dnn", "afilm", "phasenet"]
 SMALL = ["camera.width=24", "camera.height=24"]

@@ -12,10 +12,10 @@ from silentbench import BenchError, Data, run, simulate_data, train
 from silentbench.systems.cards import find_card
 from silentbench.systems.config import configure
 from silentbench_baselines.vsg.encoders import Hubert, load_encoder
-from silentbench_baselines.vsg.model import VsgTransformer
+from silentbench_baselines.vsg.reader import Vocabulary
 from silentbench_baselines.vsg.settings import VsgSettings
-from silentbench_baselines.vsg.stages import Trainer
-from silentbench_baselines.vsg.vocabulary import Vocabulary
+from silentbench_baselines.vsg.system import Vsg
+from silentbench_baselines.vsg.transformer import VsgTransformer
 
 SMALL = ["camera.width=24", "camera.height=24", "camera.fps=2000", "object.motion=0.05"]
 SENTENCES = ["".join(three) for three in itertools.product("甲乙丙", repeat=3)]
@@ -159,7 +159,7 @@ def test_training_that_stops_between_stages_ends_with_the_same_weights(tiny, spe
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Trainer, "stage2", stop)
+        patch.setattr("silentbench_baselines.vsg.system.train_stage2", stop)
         weights("broken")
     with pytest.raises(BenchError, match="has not finished"):
         run("vsg-base", "asr-cer", speech, checkpoint="broken")
@@ -170,7 +170,7 @@ def test_training_that_stops_between_stages_ends_with_the_same_weights(tiny, spe
 @pytest.mark.parametrize(("system", "encoder"), [("vsg-base", "base"), ("vsg-large", "small")])
 def test_the_shipped_weights_read_the_demo_without_training(hub, monkeypatch, system, encoder):
     hub(f"openai/whisper-{encoder}")
-    monkeypatch.setattr(Trainer, "stage1", None)
+    monkeypatch.setattr(Vsg, "train", None)
     card = find_card(system)
     assert sum(file.stat().st_size for file in (card.folder / card.demo_weights).iterdir()) < 8e6
     for task in ("asr-cer", "vibration-cer"):

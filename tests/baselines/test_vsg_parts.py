@@ -9,14 +9,12 @@ from makers import tones
 from torch import nn
 from transformers import AutoModel, NoRepeatNGramLogitsProcessor, WhisperFeatureExtractor
 
-from silentbench_baselines.vsg import voting
-from silentbench_baselines.vsg.decoder import Block, Decoder
+from silentbench_baselines.vsg.decoding import ban_repeats, beam_search, by_position, rover
 from silentbench_baselines.vsg.encoders import load_encoder, mask_time_indices, pad
-from silentbench_baselines.vsg.search import _ban_repeats, beam_search
+from silentbench_baselines.vsg.reader import EOS, PADDING, UNK, Vocabulary
 from silentbench_baselines.vsg.settings import SearchSettings
 from silentbench_baselines.vsg.shrinkage import Shrinkage
-from silentbench_baselines.vsg.smoothing import PADDING, smoothed_loss
-from silentbench_baselines.vsg.vocabulary import EOS, UNK, Vocabulary
+from silentbench_baselines.vsg.transformer import Block, Decoder, smoothed_loss
 
 
 def test_shrinkage_is_a_convolution_and_the_papers_soft_threshold():
@@ -150,7 +148,7 @@ def test_a_wide_beam_finds_what_brute_force_finds(seed, alpha, voters):
 def test_repeats_are_banned_as_transformers_bans_them(said, longest):
     prefixes, steps = torch.tensor([said, said[::-1]]), torch.zeros(2, 3)
     expected = NoRepeatNGramLogitsProcessor(longest + 1)(prefixes, steps.clone())
-    _ban_repeats(steps, prefixes, longest)
+    ban_repeats(steps, prefixes, longest)
     assert torch.equal(steps, expected)
 
 
@@ -171,15 +169,15 @@ def test_a_grown_vocabulary_keeps_its_tokens():
 
 
 def test_voting_by_position_takes_the_commonest_token():
-    assert voting.by_position(["甲乙丙", "甲丁丙戊", "己乙丙"]) == "甲乙丙"
+    assert by_position(["甲乙丙", "甲丁丙戊", "己乙丙"]) == "甲乙丙"
 
 
 def test_rover_survives_the_insertions_that_derail_position():
     texts = ["x甲乙丙丁", "y甲乙丙丁", "乙丙丁", "甲乙丙丁", "甲乙丙"]
-    assert voting.rover(texts) == "甲乙丙丁" != voting.by_position(texts)
+    assert rover(texts) == "甲乙丙丁" != by_position(texts)
 
 
 @given(st.text("abc", max_size=6), st.text("abc", max_size=6), st.permutations(range(3)))
 def test_a_majority_wins_either_vote(text, other, order):
     texts = [[text, text, other][index] for index in order]
-    assert voting.by_position(texts) == voting.rover(texts) == text
+    assert by_position(texts) == rover(texts) == text

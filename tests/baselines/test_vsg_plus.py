@@ -12,13 +12,10 @@ from silentbench import BenchError, Data, run, train
 from silentbench.systems.cards import find_card
 from silentbench.systems.config import configure
 from silentbench_baselines.gmm_hmm.language_model import kneser_ney
-from silentbench_baselines.vsg.ctc import spell
 from silentbench_baselines.vsg.encoders import Encoder, load_encoder, pad
-from silentbench_baselines.vsg.plus import VsgPlus
-from silentbench_baselines.vsg.prefix_search import CharacterModel, prefix_search
+from silentbench_baselines.vsg.plus import CharacterModel, VsgPlus, prefix_search, spell
+from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
 from silentbench_baselines.vsg.settings import LanguageSettings
-from silentbench_baselines.vsg.vocabulary import Vocabulary
-from silentbench_baselines.vsg.weights import Stage
 
 SMALL = ["camera.width=24", "camera.height=24", "camera.fps=2000", "object.motion=0.05"]
 SENTENCES = ["".join(three) for three in itertools.product("甲乙丙", repeat=3)]
@@ -75,7 +72,7 @@ def test_homophones_share_a_sound_and_a_longer_vocabulary_keeps_its_numbers():
 
 def test_a_signals_sounds_do_not_depend_on_its_batch(tiny):
     system = VsgPlus(**configure(find_card("vsg-plus"), tiny).system)
-    reader = system.reader(Stage(Vocabulary("甲乙"), {})).eval()
+    reader = system.reader(StageWeights(Vocabulary("甲乙"), {})).eval()
     short, long = torch.randn(7, 32), torch.randn(30, 32)
     together, _ = reader(*pad([short, long]))
     assert torch.allclose(together[0, :4], reader(*pad([short]))[0][0], atol=1e-5)

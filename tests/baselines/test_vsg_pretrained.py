@@ -9,8 +9,8 @@ from silentbench import BenchError, Data, run, train
 from silentbench.media.audio import read_audio
 from silentbench.systems.cards import find_card
 from silentbench.systems.config import configure
-from silentbench_baselines.vsg.mel_shrinkage import MelShrinkage
-from silentbench_baselines.vsg.stages import Trainer
+from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
+from silentbench_baselines.vsg.shrinkage import MelShrinkage
 from silentbench_baselines.vsg.system import Vsg
 
 TINY = ["recipe=pretrained", "system.encoder.name=openai/whisper-tiny"]
@@ -20,7 +20,7 @@ SPEECH, SAID = "aishell1/wav/BAC009S0764W0121.wav", "甚至出现交易几乎停
 
 def untrained_reader(*overrides):
     system = Vsg(**configure(find_card("vsg-base"), [*TINY, *overrides]).system)
-    return system._build(system._stages[1])
+    return system.reader(StageWeights(Vocabulary(), {})).eval()
 
 
 def test_the_shrinkage_starts_as_the_identity_and_ignores_padding():
@@ -97,7 +97,7 @@ def test_an_encoder_without_a_decoder_is_refused(tiny_hubert):
 @pytest.mark.parametrize(("system", "encoder"), [("vsg-base", "base"), ("vsg-large", "small")])
 def test_the_shipped_weights_read_real_mandarin(hub, real_data, monkeypatch, system, encoder):
     hub(f"openai/whisper-{encoder}")
-    monkeypatch.setattr(Trainer, "stage2", None)
+    monkeypatch.setattr(Vsg, "train", None)
     data = Data(path=write("m.csv", f"path,text\n{real_data / SPEECH},{SAID}"))
     result = run(system, "vibration-cer", data, overrides=["condition=strong"])
     assert (result.record.recipe, result.record.seen_in_training) == ("pretrained", 0)

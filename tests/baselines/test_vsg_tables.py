@@ -10,8 +10,8 @@ from makers import tone_corpus, write
 from silentbench import Data, reproduce
 from silentbench.systems import cards
 from silentbench.vibration import pas
+from silentbench_baselines.vsg import corpus
 from silentbench_baselines.vsg.encoders import Encoder
-from silentbench_baselines.vsg.stages import Trainer
 
 # Its errors tell which weights and settings a cell was measured with.
 TOY = """
@@ -134,14 +134,14 @@ def test_vsgs_cells_share_their_features_and_their_test_signals(tiny_whisper, mo
         "search.beam": 1,
     }
     encoded, rendered = [], []
-    encode, extract, fit = Encoder.forward, pas.extract_pas, Trainer._fit
+    encode, extract, features = Encoder.forward, pas.extract_pas, corpus.features
 
-    def counting_fit(*given):
+    def counted_features(*given):
         with monkeypatch.context() as patch:
             patch.setattr(Encoder, "forward", lambda *a: encoded.append(1) or encode(*a))
-            fit(*given)
+            return features(*given)
 
-    monkeypatch.setattr(Trainer, "_fit", counting_fit)
+    monkeypatch.setattr(corpus, "features", counted_features)
     monkeypatch.setattr(pas, "extract_pas", lambda *a: rendered.append(1) or extract(*a))
     sheet = reproduce("vsg-5", data, overrides=[f"system.{k}={v}" for k, v in small.items()])
     assert [len(line.figures) for line in sheet.measured] == [4] * 6

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,11 +15,6 @@ from silentbench_baselines.training.loop import fast_precision, readable
 from silentbench_baselines.vsg.reader import Reader, in_portions, like_pas
 
 FEATURES_VERSION = 1  # Raise it when a change to the code changes the encoder's output.
-
-
-class Extract(Protocol):
-    def __call__(self, example: Example, is_dev: bool) -> np.ndarray:
-        """The (signals, samples) that a video gives to stage 2. One will do for development."""
 
 
 @dataclass(frozen=True)

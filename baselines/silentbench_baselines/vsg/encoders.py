@@ -20,12 +20,9 @@ MASK_SPAN = 10  # frames
 
 
 class Encoder(nn.Module):
-    width: int
-    heads: int
-    inner: int
-
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, width: int, heads: int, inner: int) -> None:
         super().__init__()
+        self.width, self.heads, self.inner = width, heads, inner
         self.model = model.eval().requires_grad_(False)
 
     def train(self, mode: bool = True) -> Self:
@@ -61,10 +58,8 @@ class Hubert(Encoder):
     """HuBERT, or wav2vec 2.0, which has the same layers."""
 
     def __init__(self, model: Any) -> None:
-        super().__init__(model)
-        config = model.config
-        self.width, self.heads = config.hidden_size, config.num_attention_heads
-        self.inner = config.intermediate_size
+        size = model.config
+        super().__init__(model, size.hidden_size, size.num_attention_heads, size.intermediate_size)
 
     def front(self, waveforms: Tensor) -> Tensor:
         standardised = functional.layer_norm(waveforms, waveforms.shape[1:], eps=1e-7)
@@ -81,12 +76,10 @@ class Whisper(Encoder):
     FFT, HOP = 400, 160
 
     def __init__(self, model: Any) -> None:
-        super().__init__(model)
-        config = model.config
-        self.width, self.heads = config.d_model, config.encoder_attention_heads
-        self.inner = config.encoder_ffn_dim
+        size = model.config
+        super().__init__(model, size.d_model, size.encoder_attention_heads, size.encoder_ffn_dim)
         bins, top = self.FFT // 2 + 1, SAMPLE_RATE / 2
-        mel = mel_filter_bank(bins, config.num_mel_bins, 0, top, SAMPLE_RATE, "slaney", "slaney")
+        mel = mel_filter_bank(bins, size.num_mel_bins, 0, top, SAMPLE_RATE, "slaney", "slaney")
         self.register_buffer("mel", torch.from_numpy(mel.T).float(), persistent=False)
 
     def log_mel(self, waveforms: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """What VSG and VSG+ share: a frozen encoder, and a network behind it that learns to read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +10,43 @@ from torch import Tensor, nn
 from silentbench import SAMPLE_RATE, Example
 from silentbench_baselines.training.loop import Schedule
 from silentbench_baselines.vsg.encoders import Encoder, mask_time_indices
-from silentbench_baselines.vsg.settings import Blurring, StagedSettings
-from silentbench_baselines.vsg.vocabulary import Vocabulary
+from silentbench_baselines.vsg.settings import Blurring, TwoStageSettings
 
+EOS, UNK = 0, 1  # <eos> also starts a sentence.
+SPECIALS = 2
+PADDING = -1  # in the place of a label
 SAMPLES_AT_ONCE = 60 * SAMPLE_RATE
 
 
+class Vocabulary:
+    def __init__(self, characters: str = "") -> None:
+        self.characters = characters
+        self._tokens = {character: SPECIALS + i for i, character in enumerate(characters)}
+
+    def __len__(self) -> int:
+        return SPECIALS + len(self.characters)
+
+    def extended(self, texts: Iterable[str]) -> Vocabulary:
+        """New characters go last, so that existing weights keep their meaning."""
+        new = {character for text in texts for character in text} - set(self.characters)
+        return Vocabulary(self.characters + "".join(sorted(new)))
+
+    def encode(self, text: str) -> list[int]:
+        return [*(self._tokens.get(character, UNK) for character in text), EOS]
+
+    def decode(self, tokens: Iterable[int]) -> str:
+        return "".join(self.characters[token - SPECIALS] for token in tokens if token >= SPECIALS)
+
+
 @dataclass(frozen=True)
-class Fit:
+class StageWeights:
+    vocabulary: Vocabulary
+    weights: dict[str, Tensor]
+    sentences: Sequence[str] = ()  # for a language model
+
+
+@dataclass(frozen=True)
+class StagePart:
     title: str
     schedule: Schedule
     trains_shrinkage: bool = False
@@ -29,19 +58,21 @@ class Reader(nn.Module):
     shrinkage: nn.Module
     reads_jointly = False  # one text from all signals at once
 
-    def __init__(self, settings: StagedSettings, encoder: Encoder, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, settings: TwoStageSettings, encoder: Encoder, vocabulary: Vocabulary
+    ) -> None:
         super().__init__()
         self.encoder, self.vocabulary, self.mask = encoder, vocabulary, settings.encoder.mask
-        self.stage1 = [Fit("Stage 1", settings.stage1)] if settings.stage1 else []
-        self.stage2 = [Fit("Stage 2", settings.stage2)]
+        self.stage1 = [StagePart("Stage 1", settings.stage1)] if settings.stage1 else []
+        self.stage2 = [StagePart("Stage 2", settings.stage2)]
 
     @property
     def device(self) -> torch.device:
         return next(self.encoder.parameters()).device
 
-    def can_cache(self, fit: Fit) -> bool:
-        """Whether the encoder's output stays the same through a fit."""
-        return not (fit.trains_shrinkage or self.mask)
+    def can_cache(self, part: StagePart) -> bool:
+        """Whether the encoder's output stays the same through this part of a stage."""
+        return not (part.trains_shrinkage or self.mask)
 
     def target(self, example: Example) -> str:
         """What it learns to write."""

@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from silentbench import Checked, Grid
-from silentbench_baselines.training.loop import Schedule
+from silentbench_baselines.training.loop import Schedule, Share
 
-Share = Annotated[float, Field(ge=0, le=1)]
 AFILM_SPANS = 32  # of a patch, each modulated as a whole
 
 
@@ -27,7 +26,7 @@ class Filming(Schedule):
     sentences: PositiveInt | None  # at most, of those that are simulated
 
 
-class StagedSettings(Checked):
+class TwoStageSettings(Checked):
     encoder: EncoderSettings
     stage1: Schedule | None  # None: the encoder comes with a decoder that has learnt to read
     stage2: Filming
@@ -111,7 +110,7 @@ class UpsamplerSettings(Checked):
         return self
 
 
-class VotedSettings(StagedSettings):
+class VotedSettings(TwoStageSettings):
     """What all recipes of VSG have."""
 
     stage2: Stage2
@@ -192,7 +191,7 @@ class PlusSearchSettings(SearchSettings):
     en: LanguageSettings
 
 
-class PlusSettings(StagedSettings):
+class PlusSettings(TwoStageSettings):
     stage1: Schedule
     grid: Grid  # cells along each side of the picture, whose motions are combined
     encoder: ShortEncoderSettings

@@ -1,4 +1,4 @@
-"""Slow video for VSG (the paper's section 4): an upsampler for each factor, and its training."""
+"""Signals at 16 kHz from a slower camera: an upsampler for each factor, and its training."""
 
 import math
 import zlib
@@ -9,21 +9,17 @@ from typing import Any
 import numpy as np
 import soxr
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional
 
-from silentbench import SAMPLE_RATE, BenchError, CannotRun, Example, Input, atomic, notify
+from silentbench import SAMPLE_RATE, BenchError, CannotRun, Example, Input, notify
 from silentbench_baselines.training.loop import fit
+from silentbench_baselines.training.weights import load_network, write_weights
 from silentbench_baselines.vsg import corpus
-from silentbench_baselines.vsg.afilm import Afilm
-from silentbench_baselines.vsg.dnn import Dnn
-from silentbench_baselines.vsg.estimate import timed
-from silentbench_baselines.vsg.phasenet import PhaseNet
 from silentbench_baselines.vsg.reader import like_pas
 from silentbench_baselines.vsg.settings import UpsamplerSettings
-from silentbench_baselines.vsg.upsampler import Upsampler
+from silentbench_baselines.vsg.training import timed
+from silentbench_baselines.vsg.upsample.networks import Upsampler, build
 
 NEARLY = 0.75  # A camera at this share of a rate passes for one at that rate.
 WIDTH = 64  # which sets the learning rate, whatever the network
@@ -88,18 +84,11 @@ class Upsampling:
     def save(self, folder: Path) -> None:
         for factor, network in self.networks.items():
             if factor not in self.untrained and (weights := network.state_dict()):
-                with atomic(self._file(folder, factor)) as scratch:
-                    scratch.write_bytes(save({k: v.half().cpu() for k, v in weights.items()}))
+                write_weights(self._file(folder, factor), weights, half=True)
 
     def load(self, folder: Path) -> None:
         for factor in [f for f in self.untrained if self._file(folder, f).exists()]:
-            try:
-                self.networks[factor].load_state_dict(load_file(self._file(folder, factor)))
-            except (RuntimeError, SafetensorError) as error:
-                raise BenchError(
-                    f"{self._file(folder, factor)} is damaged, or holds an upsampler of another "
-                    "size. Use the settings that it was trained with, or train again."
-                ) from error
+            load_network(self._file(folder, factor), self.networks[factor])
             self.untrained.remove(factor)
 
     def _file(self, folder: Path, factor: int) -> Path:
@@ -175,14 +164,3 @@ class Upsampling:
             title=title,
             after_epoch=report,
         )
-
-
-def build(settings: UpsamplerSettings, factor: int) -> Upsampler:
-    match settings.method:
-        case "dnn":
-            return Dnn(factor, settings.dnn)
-        case "afilm":
-            return Afilm(factor, settings.afilm, settings.patch)
-        case "phasenet":
-            return PhaseNet(factor, settings.phasenet)
-    return Upsampler(factor)

@@ -1,16 +1,39 @@
-"""Beam search over a video's signals: each alone, or all for one text."""
+"""From a video's encoded signals to one text: beam search, and the vote.
 
-from collections.abc import Iterable
+The search reads each signal alone, or all for one text. In a vote, a tie goes to the earlier,
+stronger signal.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile, zip_longest
+from operator import itemgetter
 from typing import Protocol
 
 import torch
 from torch import Tensor
 
-from silentbench_baselines.vsg.decoder import Cache
 from silentbench_baselines.vsg.settings import SearchSettings
 
+KeysValues = tuple[Tensor, Tensor]  # each (rows, heads, positions, width / heads)
+Source = KeysValues | Tensor  # or what they would be made from: (rows, positions, width)
 
-class Speller(Protocol):
+
+@dataclass
+class Cache:
+    """What decoding keeps between steps. All hypotheses of a signal share its `heard`."""
+
+    heard: list[Source]
+    is_real: Tensor  # (signals, frames)
+    said: list[KeysValues | None]
+    length: int = 0
+
+    def reorder(self, rows: Tensor) -> None:
+        self.said = [pair and (pair[0][rows], pair[1][rows]) for pair in self.said]
+
+
+class TokenDecoder(Protocol):
     prompt: list[int]
     end: int
     longest_repeat: int | None  # No run of more tokens than this may come twice in a text.
@@ -20,12 +43,26 @@ class Speller(Protocol):
     def __call__(self, tokens: Tensor, cache: Cache) -> Tensor: ...
 
 
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    return x.unflatten(2, (heads, -1)).transpose(1, 2)
+
+
+def with_earlier(said: KeysValues | None, new: KeysValues) -> tuple[KeysValues, Tensor]:
+    """The keys and values of all tokens so far, and which of them each new token may see."""
+    keys, values = new
+    if said:
+        keys, values = torch.cat([said[0], keys], 2), torch.cat([said[1], values], 2)
+    count, known = new[0].shape[2], keys.shape[2]
+    visible = torch.ones(count, known, dtype=torch.bool, device=keys.device).tril(known - count)
+    return (keys, values), visible
+
+
 def length_penalty(length: int, alpha: float) -> float:
     return ((5 + length) / 6) ** alpha
 
 
 def read_signals(
-    decoder: Speller,
+    decoder: TokenDecoder,
     portions: Iterable[tuple[Tensor, Tensor]],
     longest: int,
     how: SearchSettings,
@@ -39,7 +76,7 @@ def read_signals(
 
 
 def beam_search(
-    decoder: Speller,
+    decoder: TokenDecoder,
     features: Tensor,
     is_real: Tensor,
     longest: int,
@@ -66,7 +103,7 @@ def beam_search(
         if voters > 1:
             steps = steps.log_softmax(2)
         if decoder.longest_repeat:
-            _ban_repeats(steps.flatten(0, 1), prefixes, decoder.longest_repeat)
+            ban_repeats(steps.flatten(0, 1), prefixes, decoder.longest_repeat)
         extended = scores[..., None] + steps
         ended, ender = (extended[..., end] / length_penalty(length, alpha)).max(dim=1)
         for text in (ended > best_scores).nonzero()[:, 0].tolist():
@@ -90,8 +127,52 @@ def _rows(parents: Tensor, held: int) -> Tensor:
     return (torch.arange(len(parents), device=parents.device)[:, None] * held + parents).flatten()
 
 
-def _ban_repeats(steps: Tensor, prefixes: Tensor, longest: int) -> None:
+def ban_repeats(steps: Tensor, prefixes: Tensor, longest: int) -> None:
+    """Forbid each token with which a run of more than `longest` would come a second time."""
     if prefixes.shape[1] > longest:
         runs = prefixes.unfold(1, longest + 1, 1)
         rows, places = (runs[..., :-1] == prefixes[:, None, -longest:]).all(2).nonzero().T
         steps[rows, runs[rows, places, -1]] = -torch.inf
+
+
+def by_position(texts: Sequence[str]) -> str:
+    """The paper's vote: the commonest token at each position, up to the first <eos>."""
+    winners = (_commonest(column) for column in zip_longest(*texts, fillvalue=""))
+    return "".join(takewhile(bool, winners))
+
+
+def rover(texts: Sequence[str]) -> str:
+    """Vote after aligning the texts, so that one insertion does not shift all that follows."""
+    slots: list[list[str]] = []
+    for voters, text in enumerate(texts):
+        slots = _merge(slots, text, voters)
+    return "".join(map(_commonest, slots))
+
+
+def _commonest(votes: Iterable[str]) -> str:
+    return Counter(votes).most_common(1)[0][0]
+
+
+def _merge(slots: list[list[str]], text: str, voters: int) -> list[list[str]]:
+    """Add a text to the slots along the alignment that disagrees with the fewest votes."""
+    counts = [Counter(slot) for slot in slots]
+    table = {(0, 0): (0, 0, 0)}  # (slots, characters) used: cost, and the last step in each
+    for i in range(len(slots) + 1):
+        for j in range(0 if i else 1, len(text) + 1):
+            moves = []
+            if i and j:
+                moves.append((table[i - 1, j - 1][0] + voters - counts[i - 1][text[j - 1]], 1, 1))
+            if i:
+                moves.append((table[i - 1, j][0] + voters - counts[i - 1][""], 1, 0))
+            if j:
+                moves.append((table[i, j - 1][0] + voters, 0, 1))
+            table[i, j] = min(moves, key=lambda move: move[0])
+    merged, i, j = [], len(slots), len(text)
+    while i or j:
+        _, slot, character = table[i, j]
+        i, j = i - slot, j - character
+        merged.append([*(slots[i] if slot else [""] * voters), text[j] if character else ""])
+    return merged[::-1]
+
+
+VOTES = {"position": by_position, "rover": rover, "joint": itemgetter(0)}  # It has one text.

@@ -1,0 +1,1 @@
+"""Slow video for VSG (the paper's section 4)."""

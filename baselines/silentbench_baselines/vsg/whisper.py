@@ -1,0 +1,242 @@
+"""VSG's `pretrained` recipe: shrinkage, Whisper's frozen encoder, and Whisper's own decoder.
+
+The decoder is frozen too, but for adapters where it attends to the sound.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import soxr
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn import functional
+
+from silentbench import SAMPLE_RATE, BenchError, Example
+from silentbench_baselines.pretrained import (
+    WHISPER_SECONDS,
+    fetching,
+    most_tokens,
+    prefer_plain_attention,
+)
+from silentbench_baselines.training.adapters import Adapter
+from silentbench_baselines.training.loop import fast_precision, has_bfloat16
+from silentbench_baselines.vsg.decoding import (
+    Cache,
+    KeysValues,
+    Source,
+    read_signals,
+    split_heads,
+    with_earlier,
+)
+from silentbench_baselines.vsg.encoders import SHORTEST_SAMPLES, Whisper, pad
+from silentbench_baselines.vsg.reader import PADDING, Reader, StagePart, StageWeights, in_portions
+from silentbench_baselines.vsg.settings import PretrainedSettings
+from silentbench_baselines.vsg.shrinkage import MelShrinkage
+
+WINDOW = WHISPER_SECONDS * SAMPLE_RATE
+CHINESE = re.compile(r"[\u3400-\u9fff]")
+AUDIBLE_RANGE = 1.5  # of Whisper's log-mel, which is 60 dB
+ADAPTED = ("q_proj", "k_proj", "v_proj", "out_proj")
+# The adapters start from nothing, and must move faster than the shrinkage after its head start.
+ADAPTER_SCALE = 6
+
+
+class WholeWhisper(Whisper):
+    """All that is frozen, which the readers of both stages share."""
+
+    def __init__(self, name: str, device: str) -> None:
+        with fetching(name, "system.encoder.name"):
+            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+            if config.model_type != "whisper":
+                raise BenchError(
+                    f"'{name}' is a {config.model_type} model, and the recipe `pretrained` needs "
+                    "Whisper's decoder. Name a Whisper, or another recipe."
+                )
+            model = transformers.WhisperForConditionalGeneration.from_pretrained(
+                name, dtype=torch.float32
+            )
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        if has_bfloat16(torch.device(device)):  # Autocast would convert them at every call.
+            for module in model.modules():
+                if isinstance(module, nn.Linear):
+                    module.bfloat16()
+        prefer_plain_attention(model.to(device))
+        super().__init__(model.model.encoder)
+        self.decoder: Any = model.model.decoder.eval().requires_grad_(False)
+        self.most_positions: int = config.max_target_positions
+        self.tokenizer, self.generation = tokenizer, model.generation_config
+
+    def prompt(self, language: str) -> list[int]:
+        names = ("startoftranscript", language, "transcribe", "notimestamps")
+        return list(self.tokenizer.convert_tokens_to_ids([f"<|{name}|>" for name in names]))
+
+
+class WhisperReader(Reader):
+    encoder: WholeWhisper
+
+    def __init__(
+        self,
+        settings: PretrainedSettings,
+        whisper: WholeWhisper,
+        stage: StageWeights,
+        language: str,
+    ) -> None:
+        super().__init__(settings, whisper, stage.vocabulary)
+        self.settings, self.language, shape = settings, language, settings.shrinkage
+        self.width, self.is_adapted = shape.channels, bool(stage.weights)
+        self.reads_jointly = settings.voting.method == "joint"
+        bands = len(whisper.get_buffer("mel"))
+        self.shrinkage = MelShrinkage(bands, shape.channels, shape.blocks)
+        self.decoder = WhisperDecoder(whisper, settings.decoder.rank, language)
+        start = StagePart("Stage 2, head start", settings.stage2.head_start, True, restores=True)
+        self.stage2 = [start] * shape.train + [StagePart("Stage 2", settings.stage2, shape.train)]
+
+    def can_cache(self, part: StagePart) -> bool:
+        return False  # Each signal is varied anew whenever it is met.
+
+    def target(self, example: Example) -> str:
+        """Mandarin's normal form would run the words of an English sentence together."""
+        return example.normalised if CHINESE.search(example.text) else example.text.lower()
+
+    def size(self, text: str, signals: Callable[[], np.ndarray]) -> int:
+        return signals().shape[1]  # Across languages, a text's length says little.
+
+    def encode(self, groups: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+        signals = [signal for group in groups for signal in group]
+        mels = self.shrinkage([self._varied(signal)[0] for signal in signals])
+        features, is_real = pad([self.encoder.from_mel(mel.T[None])[0] for mel in mels])
+        return self.encoder.back(features, is_real), is_real
+
+    def restoring_loss(self, signals: Sequence[np.ndarray], speech: Sequence[np.ndarray]) -> Tensor:
+        """It needs no transcript and no encoder, so it is cheap and cannot learn the text."""
+        heard, clean = zip(*map(self._varied, signals, speech, strict=True), strict=True)
+        errors = []
+        for restored, wanted in zip(self.shrinkage(list(heard)), clean, strict=True):
+            shared = min(len(restored), len(wanted))
+            errors.append(restored[:shared] - wanted[:shared].clamp(wanted.max() - AUDIBLE_RANGE))
+        return torch.cat(errors).abs().mean()
+
+    def loss(self, features: Tensor, is_real: Tensor, texts: Sequence[str]) -> Tensor:
+        whisper, rows = self.encoder, []
+        for text in texts:
+            prompt = whisper.prompt("zh" if CHINESE.search(text) else "en")
+            words = whisper.tokenizer.encode(text, add_special_tokens=False)
+            rows.append(torch.tensor([*prompt, *words, self.decoder.end][: whisper.most_positions]))
+        tokens = nn.utils.rnn.pad_sequence(rows, True, PADDING).to(self.device)
+        cache = self.decoder.listen(features, is_real)
+        states = self.decoder.states(tokens[:, :-1].clamp(min=0), cache)[:, len(prompt) - 1 :]
+        labels = tokens[:, len(prompt) :]
+        is_label = labels != PADDING
+        return functional.cross_entropy(self.decoder.logits(states[is_label]), labels[is_label])
+
+    @torch.inference_mode()
+    def transcribe(self, signals: np.ndarray) -> list[str]:
+        windows = np.array_split(signals, -(-signals.shape[1] // WINDOW) or 1, axis=1)
+        with fast_precision(self.device):
+            texts = [self._transcribe_window(window) for window in windows]
+        space = "" if self.language == "zh" else " "
+        return [space.join(parts) for parts in zip(*texts, strict=True)]
+
+    def _transcribe_window(self, signals: np.ndarray) -> list[str]:
+        longest = most_tokens(signals.shape[1] / SAMPLE_RATE)
+        if not self.is_adapted:  # Whisper's decoder has only ever met whole windows.
+            signals = np.pad(signals, [(0, 0), (0, WINDOW - signals.shape[1])])
+        heard = (self.encode([some]) for some in in_portions(signals))
+        found = read_signals(self.decoder, heard, longest, self.settings.search, self.reads_jointly)
+        # A token may hold part of a character, which then cannot be shown.
+        return [self.encoder.tokenizer.decode(each).replace("\ufffd", "").strip() for each in found]
+
+    def _varied(self, signal: np.ndarray, *speech: np.ndarray) -> list[Tensor]:
+        """The (frames, bands) of a signal and of its speech. In training, both get another pitch
+        and tempo, and the signal may get more of the sensor's noise, which is white."""
+        sounds = [np.asarray(each, np.float32) for each in (signal, *speech)]
+        if self.training:
+            how, (pace, chance, level) = self.settings.stage2, torch.rand(3).tolist()
+            rate = SAMPLE_RATE * how.speed ** (2 * pace - 1)
+            sounds = [soxr.resample(each, rate, SAMPLE_RATE, "MQ") for each in sounds]
+            if chance < how.noisy_share:
+                low, high = how.noise_db
+                deviation = sounds[0].std() * 10 ** ((low + level * (high - low)) / 20)
+                sounds[0] = sounds[0] + deviation * torch.randn(len(sounds[0])).numpy()
+        return [self._mel(torch.tensor(sound).to(self.device)) for sound in sounds]
+
+    def _mel(self, sound: Tensor) -> Tensor:
+        sound = functional.pad(sound, (0, max(SHORTEST_SAMPLES - len(sound), 0)))
+        return self.encoder.log_mel(sound[None] / sound.abs().max().clamp(min=1e-9))[0].T
+
+
+class WhisperDecoder(nn.Module):
+    """It runs Whisper's layers itself, since transformers' decoder cannot mask padded frames,
+    and would keep the sound's keys and values once for each hypothesis."""
+
+    longest_repeat: int | None = 6  # about three Chinese characters
+
+    def __init__(self, whisper: WholeWhisper, rank: int, language: str) -> None:
+        super().__init__()
+        self._frozen = [whisper.decoder]  # A list keeps it out of this module's weights.
+        self.heads = whisper.decoder.config.decoder_attention_heads
+        self.prompt, self.end = whisper.prompt(language), whisper.generation.eos_token_id
+        self.adapters: Any = nn.ModuleList(
+            nn.ModuleDict({name: Adapter(whisper.width, rank, ADAPTER_SCALE) for name in ADAPTED})
+            for _ in whisper.decoder.layers
+        )
+        self._banned_at_first = whisper.generation.begin_suppress_tokens or []
+        banned = torch.zeros(whisper.decoder.config.vocab_size)
+        banned[whisper.generation.suppress_tokens or []] = -torch.inf
+        banned[self.end + 1 :] = -torch.inf  # languages, tasks and times
+        self.register_buffer("banned", banned, persistent=False)
+
+    def listen(self, features: Tensor, is_real: Tensor) -> Cache:
+        """As `Decoder.listen`."""
+        heard: list[Source] = [
+            (self._project(index, "k_proj", features), self._project(index, "v_proj", features))
+            for index in range(len(self.adapters))
+        ]
+        return Cache(heard, is_real, [None] * len(heard))
+
+    def forward(self, tokens: Tensor, cache: Cache) -> Tensor:
+        """As `Decoder.forward`, for the last of the new tokens."""
+        logits = self.logits(self.states(tokens, cache)[:, -1:]) + self.get_buffer("banned")
+        if cache.length == len(self.prompt):
+            logits[..., self._banned_at_first] = -torch.inf
+        return logits.log_softmax(2)
+
+    def states(self, tokens: Tensor, cache: Cache) -> Tensor:
+        (frozen,), start = self._frozen, cache.length
+        cache.length += tokens.shape[1]
+        x = frozen.embed_tokens(tokens) + frozen.embed_positions.weight[start : cache.length]
+        for index, layer in enumerate(frozen.layers):
+            attended, cache.said[index] = self._to_text(layer, x, cache.said[index])
+            x = x + attended
+            x = x + self._to_sound(index, layer.encoder_attn_layer_norm(x), cache)
+            x = x + layer.fc2(functional.gelu(layer.fc1(layer.final_layer_norm(x))))
+        return frozen.layer_norm(x)
+
+    def logits(self, states: Tensor) -> Tensor:
+        return functional.linear(states, self._frozen[0].embed_tokens.weight).float()
+
+    def _to_text(self, layer: Any, x: Tensor, said: KeysValues | None) -> tuple[Tensor, KeysValues]:
+        own, x = layer.self_attn, layer.self_attn_layer_norm(x)
+        projections = own.q_proj, own.k_proj, own.v_proj
+        queries, keys, values = (split_heads(f(x), self.heads) for f in projections)
+        said, earlier = with_earlier(said, (keys, values))
+        mixed = functional.scaled_dot_product_attention(queries, *said, earlier)
+        return own.out_proj(mixed.transpose(1, 2).flatten(2)), said
+
+    def _to_sound(self, index: int, x: Tensor, cache: Cache) -> Tensor:
+        by_signal = x.view(len(cache.is_real), -1, x.shape[2])
+        queries = self._project(index, "q_proj", by_signal)
+        keys, values = cache.heard[index]
+        visible = cache.is_real[:, None, None]
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, visible)
+        return self._adapted(index, "out_proj", mixed.transpose(1, 2).flatten(2)).view_as(x)
+
+    def _project(self, index: int, name: str, x: Tensor) -> Tensor:
+        return split_heads(self._adapted(index, name, x), self.heads)
+
+    def _adapted(self, index: int, name: str, x: Tensor) -> Tensor:
+        frozen = getattr(self._frozen[0].layers[index].encoder_attn, name)
+        return frozen(x) + self.adapters[index][name](x)
