@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,17 @@ def test_a_resumed_training_equals_an_unbroken_one(stop_at, monkeypatch):
     assert losses == whole_losses[-len(losses) :]
     assert len(batches) == 12 - stop_at
     assert torch.equal(weight, whole_weight)
+
+
+def test_a_state_of_format_1_is_resumed_and_a_newer_one_is_refused():
+    """The file is `fitted`'s, stopped after four steps."""
+    state = Path(__file__).with_name("state-format-1.pt")
+    weight, batches, *_ = fitted(shutil.copy(state, "old"))
+    assert len(batches) == 12 - 4
+    torch.testing.assert_close(weight, fitted("whole")[0])
+    torch.save(torch.load(state) | {"format": 2}, "newer")
+    with pytest.raises(BenchError, match="newer silentbench"):
+        fitted("newer")
 
 
 def test_a_loss_that_is_not_a_number_stops_training():

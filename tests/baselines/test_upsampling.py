@@ -12,7 +12,7 @@ from silentbench.tasks.inputs import Example, Input
 from silentbench.tasks.sources import Simulation, Sound
 from silentbench.vibration.settings import Condition
 from silentbench_baselines.vsg.settings import VsgSettings
-from silentbench_baselines.vsg.upsample.networks import build, sinc_interpolation
+from silentbench_baselines.vsg.upsample.networks import PhaseNet, build, sinc_interpolation
 from silentbench_baselines.vsg.upsample.slow_video import Upsampling
 
 LEARNT = ["dnn", "afilm", "phasenet"]
@@ -106,18 +106,19 @@ def test_vsg_trains_its_upsamplers_and_reads_slow_cameras(tiny_whisper, monkeypa
     folder = train(*arguments, out="w", overrides=overrides)
     assert len(list(folder.glob("phasenet-?x.safetensors"))) == 3
 
-    lengths, upsample = [], Upsampling._upsampled
+    factors, lengths, restore, pas = [], [], PhaseNet.forward, Upsampling.pas
 
-    def spy(self, item, signals, factor):
-        signals = upsample(self, item, signals, factor)
-        lengths.append((factor, round(signals.shape[1] / len(tones("丙甲")), 2)))
+    def measured(*given):
+        signals = pas(*given)
+        lengths.append(round(signals.shape[1] / len(tones("丙甲")), 2))
         return signals
 
-    monkeypatch.setattr(Upsampling, "_upsampled", spy)
+    monkeypatch.setattr(PhaseNet, "forward", lambda *a: factors.append(a[0].factor) or restore(*a))
+    monkeypatch.setattr(Upsampling, "pas", measured)
     for fps in (4000, 2200):
         result = run(*arguments, checkpoint=folder, overrides=[*SMALL, f"camera.fps={fps}"])
         assert result.record.failed == 0
-    assert lengths == [(4, 1), (8, 1)]
+    assert (factors, lengths) == ([4, 8], [1, 1])
     (folder / "phasenet-4x.safetensors").unlink()
     with pytest.raises(BenchError, match="no phasenet upsampler of 4×"):
         run(*arguments, checkpoint=folder, overrides=SMALL)

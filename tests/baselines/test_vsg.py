@@ -6,13 +6,13 @@ import pytest
 import torch
 from makers import aishell_tree, tone_corpus, tones, truncate
 from safetensors.torch import load_file
-from transformers import HubertConfig, HubertModel
+from transformers import AutoConfig, AutoModel
 
 from silentbench import BenchError, Data, run, simulate_data, train
 from silentbench.systems.cards import find_card
 from silentbench.systems.config import configure
 from silentbench_baselines.vsg.encoders import Hubert, load_encoder
-from silentbench_baselines.vsg.reader import Vocabulary
+from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
 from silentbench_baselines.vsg.settings import VsgSettings
 from silentbench_baselines.vsg.system import Vsg
 from silentbench_baselines.vsg.transformer import VsgTransformer
@@ -29,28 +29,32 @@ def count(module):
     return sum(weights.numel() for weights in module.parameters())
 
 
+@pytest.mark.hub
 @pytest.mark.parametrize(
-    ("system", "blocks", "width", "inner", "heads", "millions"),
-    [("vsg-base", 12, 768, 3072, 12, 95), ("vsg-large", 24, 1024, 4096, 16, 317)],
+    ("system", "shape", "millions"),
+    [("vsg-base", (12, 768, 12, 3072), 95), ("vsg-large", (24, 1024, 16, 4096), 317)],
 )
-def test_the_paper_recipe_has_the_shapes_of_table_2(system, blocks, width, inner, heads, millions):
-    config = HubertConfig(
-        num_hidden_layers=blocks,
-        hidden_size=width,
-        intermediate_size=inner,
-        num_attention_heads=heads,
-    )
-    settings, characters = paper_settings(system), "".join(map(chr, range(0x4E00, 0x4E00 + 4231)))
+def test_the_paper_recipe_names_an_encoder_of_the_size_in_table_2(hub, system, shape, millions):
+    config = AutoConfig.from_pretrained(hub(paper_settings(system).encoder.name))
     with torch.device("meta"):
-        encoder = Hubert(HubertModel(config))
-    model = VsgTransformer(settings, encoder, Vocabulary(characters))
-    assert settings.encoder.name == f"TencentGameMate/chinese-hubert-{system[4:]}"
-    assert count(model.encoder) == pytest.approx(millions * 1e6, rel=0.01)
+        encoder = Hubert(AutoModel.from_config(config))
+    assert (config.num_hidden_layers, encoder.width, encoder.heads, encoder.inner) == shape
+    assert count(encoder) == pytest.approx(millions * 1e6, rel=0.01)
+
+
+@pytest.mark.parametrize("system", ["vsg-base", "vsg-large"])
+def test_the_paper_recipe_has_six_decoder_blocks_of_its_frozen_encoders_shape(system, tiny_hubert):
+    assert paper_settings(system).encoder.name == f"TencentGameMate/chinese-hubert-{system[4:]}"
+    config = configure(find_card(system), ["recipe=paper", f"system.encoder.name={tiny_hubert}"])
+    model = Vsg(**config.system).reader(StageWeights(Vocabulary("甲乙丙"), {}))
+    theirs = AutoConfig.from_pretrained(tiny_hubert)
+    width, heads, inner = theirs.hidden_size, theirs.num_attention_heads, theirs.intermediate_size
     assert not any(weights.requires_grad for weights in model.encoder.parameters())
-    assert model.decoder.out.weight.shape == (4233, width)
+    assert model.decoder.out.weight.shape == (3 + 2, width)
     assert [block.to_sound.heads for block in model.decoder.blocks] == [heads] * 6
-    layer = torch.nn.TransformerDecoderLayer(width, heads, inner, device="meta")
-    assert count(model.decoder.blocks) == 6 * count(layer)
+    assert count(model.decoder.blocks) == 6 * count(
+        torch.nn.TransformerDecoderLayer(width, heads, inner)
+    )
 
 
 @pytest.mark.hub

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from makers import tone_corpus, tones, write, write_wav
+from transformers import AutoConfig, AutoModel
 
 from silentbench import BenchError, Data, run, train
 from silentbench.systems.cards import find_card
@@ -78,10 +79,23 @@ def test_a_signals_sounds_do_not_depend_on_its_batch(tiny):
     assert torch.allclose(together[0, :4], reader(*pad([short]))[0][0], atol=1e-5)
 
 
-def test_a_shortened_encoder_still_encodes(tiny_hubert):
-    encoder = load_encoder(tiny_hubert)
-    encoder.shorten(0.1)
-    assert encoder([torch.randn(1, 4000)])[0].shape == (1, 12, 32)
+@pytest.mark.parametrize(
+    ("family", "depth", "kept"), [("hubert", 0.1, 1), ("hubert", 0.7, 3), ("whisper", 0.5, 2)]
+)
+def test_a_shortened_encoder_is_its_first_blocks(tiny_whisper, tiny_hubert, family, depth, kept):
+    torch.manual_seed(0)
+    is_whisper = family == "whisper"
+    like, layers = (
+        (tiny_whisper, "encoder_layers") if is_whisper else (tiny_hubert, "num_hidden_layers")
+    )
+    AutoModel.from_config(AutoConfig.from_pretrained(like, **{layers: 4})).save_pretrained("whole")
+    AutoModel.from_pretrained("whole", **{layers: kept}).save_pretrained("first")
+    overrides = ["system.encoder.name=whole", f"system.encoder.depth={depth}"]
+    system = VsgPlus(**configure(find_card("vsg-plus"), overrides).system)
+    sound = [torch.randn(1, 4000)]
+    shortened = system.encoder(sound)[0]
+    torch.testing.assert_close(shortened, load_encoder("first")(sound)[0])
+    assert not torch.allclose(shortened, load_encoder("whole")(sound)[0], atol=1e-4)
 
 
 def test_it_reads_unheard_sentences_with_one_pass_of_the_encoder(tiny, monkeypatch):

@@ -9,6 +9,8 @@ from silentbench import BenchError, Data, run, train
 from silentbench.media.audio import read_audio
 from silentbench.systems.cards import find_card
 from silentbench.systems.config import configure
+from silentbench_baselines.training import loop
+from silentbench_baselines.vsg import whisper
 from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
 from silentbench_baselines.vsg.shrinkage import MelShrinkage
 from silentbench_baselines.vsg.system import Vsg
@@ -36,7 +38,8 @@ def test_the_shrinkage_starts_as_the_identity_and_ignores_padding():
 
 @pytest.mark.hub
 def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    for module in (loop, whisper):  # The peer runs in float32.
+        monkeypatch.setattr(module, "has_bfloat16", lambda _: False)
     name, sound = hub("openai/whisper-tiny"), read_audio(real_data / SPEECH)
     sound /= abs(sound).max()
     reader = untrained_reader()

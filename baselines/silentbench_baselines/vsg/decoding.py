@@ -5,7 +5,7 @@ stronger signal.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 from operator import itemgetter
@@ -175,4 +175,8 @@ def _merge(slots: list[list[str]], text: str, voters: int) -> list[list[str]]:
     return merged[::-1]
 
 
-VOTES = {"position": by_position, "rover": rover, "joint": itemgetter(0)}  # It has one text.
+VOTES: dict[str, Callable[[Sequence[str]], str]] = {
+    "position": by_position,
+    "rover": rover,
+    "joint": itemgetter(0),  # The search has left one text.
+}

@@ -20,6 +20,13 @@ def demo():
 
 
 @pytest.fixture
+def demo_input():
+    """As the harness gives it to `predict`: not a training example."""
+    test = select(TASK, Data().load("lips"), "test", Condition(), 0, 1)
+    return test.input(test.items[0])
+
+
+@pytest.fixture
 def system():
     def built(name, *overrides, checkpoint=None):
         card = find_card(name)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +7,6 @@ import torch
 from transformers import ResNetConfig, ResNetForImageClassification
 
 from silentbench import BenchError
-from silentbench_baselines.ssa_bilstm.features import MouthFeatures
 from silentbench_baselines.ssa_bilstm.system import BilstmNetwork
 
 SMALL = ["system.schedule.epochs=3", "system.search.sparrows=6", "system.search.producers=2"]
@@ -53,12 +53,35 @@ def test_the_searchs_choice_is_in_the_checkpoint(system, demo, resnet, tmp_path,
     assert np.allclose(sound, trained.predict(test)[0][0], atol=1e-4)
 
 
-def test_both_systems_share_their_features(system, demo, resnet, monkeypatch):
-    system("bilstm", resnet).predict(demo("test", 1))
-    monkeypatch.setattr(MouthFeatures, "_extract", None)
-    system("ssa-bilstm", resnet).predict(demo("test", 1))
-    with pytest.raises(TypeError):
-        system("bilstm", resnet, "recipe=paper").predict(demo("test", 1))
+@pytest.fixture
+def resnet_runs(monkeypatch):
+    runs, forward = [], ResNetForImageClassification.forward
+    monkeypatch.setattr(
+        ResNetForImageClassification, "forward", lambda *a: runs.append(1) or forward(*a)
+    )
+    return runs
+
+
+def test_trainings_share_the_features_of_the_same_settings(system, demo, resnet, resnet_runs):
+    def runs(name, *overrides):
+        resnet_runs.clear()
+        trained = system(name, resnet, "system.schedule.epochs=0", *overrides)
+        trained.train(demo("train", 1), demo("dev", 1), Path(f"{name}{len(overrides)}"))
+        return len(resnet_runs)
+
+    assert runs("bilstm") > 0
+    assert runs("ssa-bilstm", *SMALL[1:]) == 0
+    assert runs("bilstm", "system.features.side=32") > 0
+
+
+def test_each_prediction_runs_resnet_so_that_its_time_counts(
+    system, demo_input, resnet, resnet_runs
+):
+    bilstm = system("bilstm", resnet)
+    bilstm.predict([demo_input])
+    once = len(resnet_runs)
+    bilstm.predict([demo_input])
+    assert len(resnet_runs) == 2 * once > 0
 
 
 def test_the_search_needs_a_dev_split(system, demo, resnet, tmp_path):
