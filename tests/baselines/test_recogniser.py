@@ -11,6 +11,7 @@ from silentbench_baselines import recogniser
 
 
 @pytest.mark.hub
+@pytest.mark.slow
 def test_whisper_reads_real_mandarin_and_goes_on_past_30_seconds(hub, real_data):
     hub("openai/whisper-tiny")
     sound = read_audio(real_data / "aishell1/wav/BAC009S0764W0121.wav")
@@ -38,6 +39,7 @@ def test_the_general_card_asks_for_a_name():
 
 
 @pytest.mark.hub
+@pytest.mark.slow
 def test_a_loop_is_read_again_without_its_repeats_and_other_text_is_left_alone(hub, monkeypatch):
     system = recogniser.Recogniser("en", "cpu", model=hub("openai/whisper-tiny"))
     (looped,) = system.pipeline.tokenizer.encode(" go", add_special_tokens=False)

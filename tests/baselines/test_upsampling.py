@@ -51,6 +51,7 @@ def test_dropped_frames_and_a_slow_camera_both_alias(fps):
 
 
 @pytest.mark.parametrize("method", LEARNT)
+@pytest.mark.slow
 def test_each_network_beats_sinc_interpolation_on_unseen_video(method):
     short = ["system.upsampler.factors=[4]", "system.upsampler.training={epochs:8,batch:4}"]
     learnt, plain = (Upsampling(settings(name, *short), 0, "cpu") for name in (method, "bsi"))

@@ -58,6 +58,7 @@ def test_the_paper_recipe_has_six_decoder_blocks_of_its_frozen_encoders_shape(sy
 
 
 @pytest.mark.hub
+@pytest.mark.slow
 def test_the_paper_recipe_steps_with_real_weights_of_the_family(hub):
     encoder = load_encoder(hub("facebook/wav2vec2-base-960h"))
     config = encoder.model.config
@@ -123,6 +124,7 @@ def speech():
     return Data(path=tone_corpus("speech", train=known, test=held_out))
 
 
+@pytest.mark.slow
 def test_stage_2_on_a_folder_of_videos_lowers_held_out_cer(tiny, speech):
     first = train("vsg-base", "asr-cer", speech, out="first", overrides=tiny)
     assert run("vsg-base", "asr-cer", speech, checkpoint=first).metrics["cer"].value < 0.1
@@ -172,6 +174,7 @@ def test_training_that_stops_between_stages_ends_with_the_same_weights(tiny, spe
 
 @pytest.mark.hub
 @pytest.mark.parametrize(("system", "encoder"), [("vsg-base", "base"), ("vsg-large", "small")])
+@pytest.mark.slow
 def test_the_shipped_weights_read_the_demo_without_training(hub, monkeypatch, system, encoder):
     hub(f"openai/whisper-{encoder}")
     monkeypatch.setattr(Vsg, "train", None)

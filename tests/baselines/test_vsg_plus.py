@@ -98,6 +98,7 @@ def test_a_shortened_encoder_is_its_first_blocks(tiny_whisper, tiny_hubert, fami
     assert not torch.allclose(shortened, load_encoder("whole")(sound)[0], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_it_reads_unheard_sentences_with_one_pass_of_the_encoder(tiny, monkeypatch):
     data = Data(path=tone_corpus("speech", train=KNOWN, test=HELD_OUT))
     folder = train("vsg-plus", "vibration-cer", data, out="w", overrides=[*tiny, *SMALL])

@@ -51,7 +51,7 @@ def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeyp
         logits = peer(mel, decoder_input_ids=tokens[:, :-1]).logits[0, 3:]
         heard = reader.encode([np.pad(sound, (0, 480_000 - len(sound)))[None]])
         loss = reader.loss(*heard, [SAID])
-    assert loss == pytest.approx(torch.nn.functional.cross_entropy(logits, tokens[0, 4:]), abs=1e-3)
+    assert abs(loss - torch.nn.functional.cross_entropy(logits, tokens[0, 4:])) < 1e-3
     (theirs,) = peer.generate(mel, language="zh", task="transcribe", num_beams=4)
     expected = reader.encoder.tokenizer.decode(theirs, skip_special_tokens=True)
     assert reader.transcribe(sound[None]) == [expected]
@@ -71,10 +71,11 @@ def test_any_length_is_read(hub, seconds, windows):
 
 
 @pytest.mark.hub
+@pytest.mark.slow
 def test_stage_2_trains_only_the_shrinkage_and_the_adapters_and_lowers_the_cer(hub):
     hub("openai/whisper-tiny")
     data = Data(path=tone_corpus("d", train=["甲乙", "乙丙", "丙甲"], test=["乙丙"]))
-    stage2 = "{signals:2,speed:1,noisy_share:0,epochs:25,batch:6,warmup:3,rate:0.1}"
+    stage2 = "{signals:2,speed:1,noisy_share:0,epochs:35,batch:6,warmup:3,rate:0.02}"
     settings = [f"system.stage2={stage2}", "system.shrinkage={channels:16,blocks:1}"]
     folder = train("vsg-base", "vibration-cer", data, out="w", overrides=[*TINY, *SMALL, *settings])
     assert not load_file(folder / "stage1.safetensors")

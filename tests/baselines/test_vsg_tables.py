@@ -9,7 +9,7 @@ from makers import tone_corpus, write
 
 from silentbench import Data, reproduce
 from silentbench.systems import cards
-from silentbench.vibration import pas
+from silentbench.tasks import inputs
 from silentbench_baselines.vsg import corpus
 from silentbench_baselines.vsg.encoders import Encoder
 
@@ -123,6 +123,7 @@ def test_weights_fill_only_the_row_of_their_settings(bench, toy):
         assert [line["row"] for line in lines if line["kind"] == "measured"] == [row]
 
 
+@pytest.mark.slow
 def test_vsgs_cells_share_their_features_and_their_test_signals(tiny_whisper, monkeypatch, capsys):
     data = Data(path=tone_corpus("d", train=["甲乙", "乙丙"], dev=["丙"], test=["甲"]))
     small = {
@@ -134,7 +135,7 @@ def test_vsgs_cells_share_their_features_and_their_test_signals(tiny_whisper, mo
         "search.beam": 1,
     }
     encoded, rendered = [], []
-    encode, extract, features = Encoder.forward, pas.extract_pas, corpus.features
+    encode, extract, features = Encoder.forward, inputs.extract_pas, corpus.features
 
     def counted_features(*given):
         with monkeypatch.context() as patch:
@@ -142,7 +143,7 @@ def test_vsgs_cells_share_their_features_and_their_test_signals(tiny_whisper, mo
             return features(*given)
 
     monkeypatch.setattr(corpus, "features", counted_features)
-    monkeypatch.setattr(pas, "extract_pas", lambda *a: rendered.append(1) or extract(*a))
+    monkeypatch.setattr(inputs, "extract_pas", lambda *a: rendered.append(1) or extract(*a))
     sheet = reproduce("vsg-5", data, overrides=[f"system.{k}={v}" for k, v in small.items()])
     assert [len(line.figures) for line in sheet.measured] == [4] * 6
     assert (len(encoded), len(rendered)) == (2 * 3, 2)
