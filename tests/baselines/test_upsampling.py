@@ -12,8 +12,8 @@ from silentbench.tasks.inputs import Example, Input
 from silentbench.tasks.sources import Samples, Simulation
 from silentbench.vibration.settings import Condition
 from silentbench_baselines.vsg.settings import VsgSettings
-from silentbench_baselines.vsg.upsampler import sinc_interpolation
-from silentbench_baselines.vsg.upsampling import Upsampling, build
+from silentbench_baselines.vsg.upsample.networks import PhaseNet, build, sinc_interpolation
+from silentbench_baselines.vsg.upsample.slow_video import Upsampling
 
 LEARNT = ["dnn", "afilm", "phasenet"]
 SMALL = ["camera.width=24", "camera.height=24"]
@@ -51,6 +51,7 @@ def test_dropped_frames_and_a_slow_camera_both_alias(fps):
 
 
 @pytest.mark.parametrize("method", LEARNT)
+@pytest.mark.slow
 def test_each_network_beats_sinc_interpolation_on_unseen_video(method):
     short = ["system.upsampler.factors=[4]", "system.upsampler.training={epochs:8,batch:4}"]
     learnt, plain = (Upsampling(settings(name, *short), 0, "cpu") for name in (method, "bsi"))
@@ -106,18 +107,19 @@ def test_vsg_trains_its_upsamplers_and_reads_slow_cameras(tiny_whisper, monkeypa
     folder = train(*arguments, out="w", overrides=overrides)
     assert len(list(folder.glob("phasenet-?x.safetensors"))) == 3
 
-    lengths, upsample = [], Upsampling._upsampled
+    factors, lengths, restore, pas = [], [], PhaseNet.forward, Upsampling.pas
 
-    def spy(self, item, signals, factor):
-        signals = upsample(self, item, signals, factor)
-        lengths.append((factor, round(signals.shape[1] / len(tones("丙甲")), 2)))
+    def measured(*given):
+        signals = pas(*given)
+        lengths.append(round(signals.shape[1] / len(tones("丙甲")), 2))
         return signals
 
-    monkeypatch.setattr(Upsampling, "_upsampled", spy)
+    monkeypatch.setattr(PhaseNet, "forward", lambda *a: factors.append(a[0].factor) or restore(*a))
+    monkeypatch.setattr(Upsampling, "pas", measured)
     for fps in (4000, 2200):
         result = run(*arguments, checkpoint=folder, overrides=[*SMALL, f"camera.fps={fps}"])
         assert result.record.failed == 0
-    assert lengths == [(4, 1), (8, 1)]
+    assert (factors, lengths) == ([4, 8], [1, 1])
     (folder / "phasenet-4x.safetensors").unlink()
     with pytest.raises(BenchError, match="no phasenet upsampler of 4×"):
         run(*arguments, checkpoint=folder, overrides=SMALL)
