@@ -7,18 +7,16 @@ import numpy as np
 import pytest
 import torch
 from makers import tone_corpus, tones, write, write_wav
+from transformers import AutoConfig, AutoModel
 
 from silentbench import BenchError, Data, run, train
 from silentbench.systems.card import find_card
 from silentbench.systems.overrides import configure
-from silentbench_baselines.gmm_hmm.ngram import kneser_ney
-from silentbench_baselines.vsg.ctc import spell
+from silentbench_baselines.gmm_hmm.language_model import kneser_ney
 from silentbench_baselines.vsg.encoders import Encoder, load_encoder, pad
-from silentbench_baselines.vsg.plus import VsgPlus
-from silentbench_baselines.vsg.prefix_search import CharacterModel, prefix_search
+from silentbench_baselines.vsg.plus import CharacterModel, VsgPlus, prefix_search, spell
+from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
 from silentbench_baselines.vsg.settings import LanguageSettings
-from silentbench_baselines.vsg.vocabulary import Vocabulary
-from silentbench_baselines.vsg.weights import Stage
 
 SMALL = ["camera.width=24", "camera.height=24", "camera.fps=2000", "object.motion=0.05"]
 SENTENCES = ["".join(three) for three in itertools.product("甲乙丙", repeat=3)]
@@ -75,18 +73,32 @@ def test_homophones_share_a_sound_and_a_longer_vocabulary_keeps_its_numbers():
 
 def test_a_signals_sounds_do_not_depend_on_its_batch(tiny):
     system = VsgPlus(**configure(find_card("vsg-plus"), tiny).system)
-    reader = system.reader(Stage(Vocabulary("甲乙"), {})).eval()
+    reader = system.reader(StageWeights(Vocabulary("甲乙"), {})).eval()
     short, long = torch.randn(7, 32), torch.randn(30, 32)
     together, _ = reader(*pad([short, long]))
     assert torch.allclose(together[0, :4], reader(*pad([short]))[0][0], atol=1e-5)
 
 
-def test_a_shortened_encoder_still_encodes(tiny_hubert):
-    encoder = load_encoder(tiny_hubert)
-    encoder.shorten(0.1)
-    assert encoder([torch.randn(1, 4000)])[0].shape == (1, 12, 32)
+@pytest.mark.parametrize(
+    ("family", "depth", "kept"), [("hubert", 0.1, 1), ("hubert", 0.7, 3), ("whisper", 0.5, 2)]
+)
+def test_a_shortened_encoder_is_its_first_blocks(tiny_whisper, tiny_hubert, family, depth, kept):
+    torch.manual_seed(0)
+    is_whisper = family == "whisper"
+    like, layers = (
+        (tiny_whisper, "encoder_layers") if is_whisper else (tiny_hubert, "num_hidden_layers")
+    )
+    AutoModel.from_config(AutoConfig.from_pretrained(like, **{layers: 4})).save_pretrained("whole")
+    AutoModel.from_pretrained("whole", **{layers: kept}).save_pretrained("first")
+    overrides = ["system.encoder.name=whole", f"system.encoder.depth={depth}"]
+    system = VsgPlus(**configure(find_card("vsg-plus"), overrides).system)
+    sound = [torch.randn(1, 4000)]
+    shortened = system.encoder(sound)[0]
+    torch.testing.assert_close(shortened, load_encoder("first")(sound)[0])
+    assert not torch.allclose(shortened, load_encoder("whole")(sound)[0], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_it_reads_unheard_sentences_with_one_pass_of_the_encoder(tiny, monkeypatch):
     data = Data(path=tone_corpus("speech", train=KNOWN, test=HELD_OUT))
     folder = train("vsg-plus", "vibration-cer", data, out="w", overrides=[*tiny, *SMALL])

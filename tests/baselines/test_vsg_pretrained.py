@@ -9,8 +9,10 @@ from silentbench import BenchError, Data, run, train
 from silentbench.media.audio import read_audio
 from silentbench.systems.card import find_card
 from silentbench.systems.overrides import configure
-from silentbench_baselines.vsg.mel_shrinkage import MelShrinkage
-from silentbench_baselines.vsg.stages import Trainer
+from silentbench_baselines.training import loop
+from silentbench_baselines.vsg import whisper
+from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
+from silentbench_baselines.vsg.shrinkage import MelShrinkage
 from silentbench_baselines.vsg.system import Vsg
 
 TINY = ["recipe=pretrained", "system.encoder.name=openai/whisper-tiny"]
@@ -20,7 +22,7 @@ SPEECH, SAID = "aishell1/wav/BAC009S0764W0121.wav", "甚至出现交易几乎停
 
 def untrained_reader(*overrides):
     system = Vsg(**configure(find_card("vsg-base"), [*TINY, *overrides]).system)
-    return system._build(system._stages[1])
+    return system.reader(StageWeights(Vocabulary(), {})).eval()
 
 
 def test_the_shrinkage_starts_as_the_identity_and_ignores_padding():
@@ -36,7 +38,8 @@ def test_the_shrinkage_starts_as_the_identity_and_ignores_padding():
 
 @pytest.mark.hub
 def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    for module in (loop, whisper):  # The peer runs in float32.
+        monkeypatch.setattr(module, "has_bfloat16", lambda _: False)
     name, sound = hub("openai/whisper-tiny"), read_audio(real_data / SPEECH)
     sound /= abs(sound).max()
     reader = untrained_reader()
@@ -48,7 +51,7 @@ def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeyp
         logits = peer(mel, decoder_input_ids=tokens[:, :-1]).logits[0, 3:]
         heard = reader.encode([np.pad(sound, (0, 480_000 - len(sound)))[None]])
         loss = reader.loss(*heard, [SAID])
-    assert loss == pytest.approx(torch.nn.functional.cross_entropy(logits, tokens[0, 4:]), abs=1e-3)
+    assert abs(loss - torch.nn.functional.cross_entropy(logits, tokens[0, 4:])) < 1e-3
     (theirs,) = peer.generate(mel, language="zh", task="transcribe", num_beams=4)
     expected = reader.encoder.tokenizer.decode(theirs, skip_special_tokens=True)
     assert reader.transcribe(sound[None]) == [expected]
@@ -68,10 +71,11 @@ def test_any_length_is_read(hub, seconds, windows):
 
 
 @pytest.mark.hub
+@pytest.mark.slow
 def test_stage_2_trains_only_the_shrinkage_and_the_adapters_and_lowers_the_cer(hub):
     hub("openai/whisper-tiny")
     data = Data(path=tone_corpus("d", train=["甲乙", "乙丙", "丙甲"], test=["乙丙"]))
-    stage2 = "{signals:2,speed:1,noisy_share:0,epochs:25,batch:6,warmup:3,rate:0.1}"
+    stage2 = "{signals:2,speed:1,noisy_share:0,epochs:35,batch:6,warmup:3,rate:0.02}"
     settings = [f"system.stage2={stage2}", "system.shrinkage={channels:16,blocks:1}"]
     folder = train("vsg-base", "vibration-cer", data, out="w", overrides=[*TINY, *SMALL, *settings])
     assert not load_file(folder / "stage1.safetensors")
@@ -97,7 +101,7 @@ def test_an_encoder_without_a_decoder_is_refused(tiny_hubert):
 @pytest.mark.parametrize(("system", "encoder"), [("vsg-base", "base"), ("vsg-large", "small")])
 def test_the_shipped_weights_read_real_mandarin(hub, real_data, monkeypatch, system, encoder):
     hub(f"openai/whisper-{encoder}")
-    monkeypatch.setattr(Trainer, "stage2", None)
+    monkeypatch.setattr(Vsg, "train", None)
     data = Data(path=write("m.csv", f"path,text\n{real_data / SPEECH},{SAID}"))
     result = run(system, "vibration-cer", data, overrides=["condition=strong"])
     assert (result.record.recipe, result.record.seen_in_training) == ("pretrained", 0)

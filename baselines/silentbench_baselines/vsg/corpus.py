@@ -5,22 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 
 from silentbench import Example, atomic, cached, track
-from silentbench_baselines.reading import readable
-from silentbench_baselines.training import fast_precision
+from silentbench_baselines.training.loop import fast_precision, readable
 from silentbench_baselines.vsg.reader import Reader, in_portions, like_pas
 
 FEATURES_VERSION = 1  # Raise it when a change to the code changes the encoder's output.
-
-
-class Extract(Protocol):
-    def __call__(self, example: Example, is_dev: bool) -> np.ndarray:
-        """The (signals, samples) that a video gives to stage 2. One will do for development."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +38,13 @@ def speech(examples: Sequence[Example], title: str) -> list[Utterance]:
 
 
 def vibration(
-    model: Reader,
     examples: Sequence[Example],
     extract: Callable[[Example], np.ndarray],
     folder: Path,
     title: str,
+    target: Callable[[Example], str] = lambda example: example.normalised,
 ) -> list[Utterance]:
-    texts = {example.id: model.target(example) for example in examples}
+    texts = {example.id: target(example) for example in examples}
 
     def store(example: Example) -> Utterance:
         stored = _stored(example.id, texts[example.id], folder, partial(extract, example))
