@@ -3,7 +3,7 @@ from pathlib import Path
 
 from makers import example_system
 
-from silentbench.report.variants import plain
+from silentbench.boards.board import plain
 from silentbench.settings import flattened
 from silentbench.vibration.settings import Condition
 

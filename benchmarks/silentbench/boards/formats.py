@@ -16,7 +16,7 @@ from silentbench.errors import unknown_name
 DASH, FLAG = "–", "†"
 TEMPLATES = Path(__file__).with_name("templates")
 
-# Each cell is a text, a `Figure` or missing. A dataclass would import pandas for a plain annotation.
+# Each cell is a text, a `Figure` or missing. As an alias, it does not import pandas.
 type Cells = pd.DataFrame
 
 
@@ -162,7 +162,7 @@ def _csv_field(cell: Any) -> str:
     if isinstance(cell, str):
         # A spreadsheet runs what starts with one of these signs, unless an apostrophe comes first.
         return f"'{cell}" if re.match(r"[\t\r]|\s*[-+=@－＋＝＠]", cell) else cell
-    number = cell.value if isinstance(cell, Figure) else cell
+    number: Any = cell.value if isinstance(cell, Figure) else cell
     return str(number) if math.isfinite(number) else ""
 
 

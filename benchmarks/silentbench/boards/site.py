@@ -77,8 +77,9 @@ def site_files(boards: list[Board], details: dict[str, Details], quoted: dict[st
         "plots": plots,
         "address": _address,
         "sections": _sections,
+        "paper_address": paper_address,
+        "is_number": is_number,
     }
-    templates.globals |= {"paper_address": paper_address, "is_number": is_number}
     files: Files = {n: (TEMPLATES.with_name("assets") / n).read_text("utf-8") for n in ASSETS}
 
     def add(name: str, template: str, **values: Any) -> None:

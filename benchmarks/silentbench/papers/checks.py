@@ -135,6 +135,6 @@ def _between_tables(cells: list[Cell], other: Published) -> Findings:
     """Cells with the same run and quantity report one measurement. The finer one stands."""
     theirs = {(cell.run, cell.column.quantity): cell for cell in _cells(other) if cell.run}
     for cell in cells:
-        twin = theirs.get((cell.run, cell.column.quantity))
+        twin = theirs.get((cell.run, cell.column.quantity)) if cell.run else None
         if twin and twin.rounding <= cell.rounding < abs(cell.value - twin.value) / 1.000001:
             yield cell, f"does not match {other.name}'s {twin.shown}, even when that is rounded"

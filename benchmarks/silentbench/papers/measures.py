@@ -119,7 +119,7 @@ def _line(
 ) -> Line:
     """`values` are by quantity. `name` is for a line that has no published row."""
     labels = {table.columns[0].name: name} if row is None else table.names(row)
-    figures = {c.name: as_figure(values[c.quantity]) for c in table.columns if c.quantity in values}
+    figures = {c.name: as_figure(v) for c in table.columns if (v := values.get(c.quantity or ""))}
     return Line("measured", row, labels, figures, facts)
 
 

@@ -80,7 +80,9 @@ def plan(request: Request, systems: Sequence[str], checkpoints: Sequence[str | P
             raise unknown_name(f"system of {table.name}", system, known)
     rows = [(row, run) for row, run in rows if run.system in systems or not systems]
     runs = [run for _, run in rows]
-    weights = _weights(table, runs, checkpoints) if checkpoints and known else [[None]] * len(rows)
+    weights: list[list[Path | None]] = [[None]] * len(rows)
+    if checkpoints and known:
+        weights = _weights(table, runs, checkpoints)
     steps = []
     for repeat in request.repeats:
         own = [

@@ -128,8 +128,8 @@ class Published(Checked):
     @property
     def tasks(self) -> list[str]:
         """Those of its columns and rows."""
-        parts = [self, *self.columns, *(row.run for row in self.rows if row.run)]
-        return sorted({part.task for part in parts if part.task})
+        named = [self.task, *(column.task for column in self.columns)]
+        return sorted(distinct([*named, *(row.run.task for row in self.rows if row.run)]))
 
     def names(self, row: int) -> dict[str, str]:
         """The cells that name a row, by column."""

@@ -1,4 +1,4 @@
-"""Pseudo-acoustic signals: each chosen pixel as a microphone (the VSG paper's section 2.2)."""
+"""Pseudo-acoustic signals: each chosen pixel as a microphone (Wang et al., 2025, section 2.2)."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Weighted phase change against the first frame (the VSG paper's equations 2 and 3).
+"""Weighted phase change against the first frame (Wang et al., 2025, equations 2 and 3).
 
 For motion far below a pixel, A₀²·Δφ equals Im(conj(S₀)·S), which is linear in the frame and
 much cheaper. Each block of frames takes that shortcut only if it agrees with the equations on

@@ -1,4 +1,4 @@
-"""A complex steerable pyramid with no downsampling (the VSG paper's equation 1), whole or at
+"""A complex steerable pyramid with no downsampling (Wang et al., 2025, equation 1), whole or at
 chosen pixels."""
 
 import math

@@ -7,7 +7,7 @@ import pytest
 from makers import TONE_READER, tone_corpus, write
 
 import silentbench
-from silentbench.report.published import published_tables
+from silentbench.papers.published import published_tables
 from silentbench.systems import card as cards
 
 # Misreads as many characters of each item as its recipe and seed say, and logs what it does.

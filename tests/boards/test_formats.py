@@ -2,16 +2,16 @@ import csv
 import io
 import shutil
 import subprocess
-from decimal import Decimal
 from html.parser import HTMLParser
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from silentbench import BenchError
-from silentbench.report.formats import Number, Table, render
+from silentbench.boards.formats import Figure, Table
 
 NAMES = [
     *["<b>x</b>", "=1+1", "a|b", "50%_x", "a\\|b\\", "[x](y)", "![x](y)", "*x* _y_ `z`", "&amp;"],
@@ -43,14 +43,18 @@ class Page(HTMLParser):
             self.texts[-1] += data
 
 
+def table_of(title, columns, rows, notes=()):
+    return Table(title, pd.DataFrame(rows, columns=columns, dtype=object), notes)
+
+
 def everywhere(text):
-    return Table(text, [text, "n"], [[text, Number(-1.5, "-1.50")]], [text])
+    return table_of(text, [text, "n"], [[text, Figure("-1.50", -1.5)]], [text])
 
 
 def as_page(table, format):
-    text = render(table, format)
+    text = Table.render(table, format)
     markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    return Page(markdown.render(text) if format == "markdown" else text)
+    return Page(markdown.Table.render(text) if format == "markdown" else text)
 
 
 @pytest.mark.parametrize("format", ["markdown", "html"])
@@ -69,11 +73,11 @@ def test_any_text_survives_markdown(text):
 
 
 def test_csv_keeps_numbers_and_disarms_formulas():
-    cells = ["=1+1", " @x", "-1", "a,\r\n=b", "a\r=b", Number(-1.5, "-1.50 dB")]
-    cells += [Number(Decimal("0.70"), "0.70†"), Number(float("-inf"), "-inf")]
-    text = render(Table("t", ["+x"], [[cell] for cell in cells], ["note"]), "csv")
+    cells = ["=1+1", " @x", "-1", "a,\r\n=b", "a\r=b", Figure("-1.50 dB", -1.5)]
+    cells += [Figure("0.70", 0.7, flags=["odd"]), Figure("-inf", float("-inf"))]
+    text = Table.render(table_of("t", ["+x"], [[cell] for cell in cells], ["note"]), "csv")
     assert [row[0] for row in csv.reader(io.StringIO(text, newline=""))] == [
-        *["'+x", "'=1+1", "' @x", "'-1", "a,\r\n=b", "a\r=b", "-1.5", "0.70", ""]
+        *["'+x", "'=1+1", "' @x", "'-1", "a,\r\n=b", "a\r=b", "-1.5", "0.7", ""]
     ]
 
 
@@ -81,10 +85,10 @@ def test_csv_keeps_numbers_and_disarms_formulas():
 @pytest.mark.parametrize("packages", ["booktabs", "booktabs,graphicx"])
 def test_latex_compiles(tmp_path, packages):
     names = [*NAMES, "two\n\nlines", "1 ± 2 × −3 – ≤ ≥ ↑ ↓ † ‡"]
-    table = Table(" ".join(names), ["[a]", "*"], [[n, Number(1, n)] for n in names], names[:6])
+    table = table_of(" ".join(names), ["[a]", "*"], [[n, Figure(n, 1)] for n in names], names[:6])
     (tmp_path / "t.tex").write_text(
         f"\\documentclass{{article}}\\usepackage{{{packages}}}\\begin{{document}}\n"
-        f"{render(table, 'latex')}\\end{{document}}\n",
+        f"{Table.render(table, 'latex')}\\end{{document}}\n",
         encoding="utf-8",
     )
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "t.tex"]
@@ -93,16 +97,16 @@ def test_latex_compiles(tmp_path, packages):
 
 
 def test_latex_spells_out_its_special_signs():
-    text = render(Table("t", ["x"], [["50%_x"], ["<b>|"], ["\\input{x}"]]), "latex")
+    text = Table.render(table_of("t", ["x"], [["50%_x"], ["<b>|"], ["\\input{x}"]]), "latex")
     assert "50\\%\\_x \\\\\n\\textless{}b\\textgreater{}\\textbar{} \\\\\n" in text
     assert "\\textbackslash{}input\\{x\\}" in text
 
 
 @pytest.mark.parametrize("format", ["markdown", "latex", "csv", "html"])
 def test_a_table_may_be_empty(format):
-    assert "Score" in render(Table("t", ["Score"], []), format)
+    assert "Score" in Table.render(table_of("t", ["Score"], []), format)
 
 
 def test_an_unknown_format_gets_a_suggestion():
     with pytest.raises(BenchError, match="Did you mean 'latex'"):
-        render(everywhere("x"), "tex")
+        Table.render(everywhere("x"), "tex")

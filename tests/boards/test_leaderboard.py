@@ -140,7 +140,7 @@ def test_other_processes_read_the_same_and_name_a_damaged_result(monkeypatch):
     scored("a", [1, 2])
     folder = spoken("b", 0.5).folder
     silentbench.leaderboard(out="here")
-    monkeypatch.setattr("silentbench.report.building.RESULTS_FOR_WORKERS", 1)
+    monkeypatch.setattr("silentbench.commands.leaderboard.RESULTS_FOR_WORKERS", 1)
     silentbench.leaderboard(out="there")
     assert contents("here") == contents("there")
     truncate(folder / "items.jsonl")

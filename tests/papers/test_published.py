@@ -11,10 +11,15 @@ import yaml
 
 import silentbench
 from silentbench.metrics.metric import METRICS
-from silentbench.report.plausibility import flags
-from silentbench.report.published import Published, number, published_tables
+from silentbench.papers.checks import quoted_lines
+from silentbench.papers.published import Published, as_figure, published_tables
 
 TABLES = published_tables()
+
+
+def flags(table, others=()):
+    lines = quoted_lines(table, others)
+    return {(line.row, n): f.flags for line in lines for n, f in line.figures.items() if f.flags}
 
 
 def toy(quantities, *rows, name="toy", **more):
@@ -39,15 +44,17 @@ def test_the_list_gives_each_tables_title(bench):
 @pytest.mark.parametrize("name", TABLES)
 def test_every_format_keeps_each_figure_as_printed_and_calls_it_quoted(name):
     table, sheet = TABLES[name], silentbench.table(name)
-    printed = {table.cells(row)[c.name] for row in table.rows for c in table.figure_columns} - {"-"}
+    names = [column.name for column in table.columns]
+    rows = [dict(zip(names, row.cells, strict=True)) for row in table.rows]
+    printed = {row[column.name] for row in rows for column in table.figure_columns} - {"-"}
     for format in ("markdown", "latex", "html"):
         text = sheet.render(format)
         assert "(quoted)" in text and all(figure in text for figure in printed)
-    for row, read in zip(table.rows, spreadsheet(sheet.render("csv")), strict=True):
+    for row, read in zip(rows, spreadsheet(sheet.render("csv")), strict=True):
         assert (read["Kind"], read["Basis"]) == ("quoted", table.source)
         for column in table.figure_columns:
-            if (digits := number(table.cells(row)[column.name])) is not None:
-                assert read[column.name] == str(digits)
+            if as_figure(row[column.name]).value is not None:
+                assert read[column.name] == row[column.name].replace(",", "")
     assert not table.tasks or all(
         column.quantity in METRICS.names() for column in table.figure_columns
     )

@@ -6,8 +6,8 @@ from board_makers import ODD_NAMES, scored, spoken
 from PIL import Image
 
 import silentbench
-from silentbench.report.published import published_tables
-from silentbench.report.site.about import paper_address
+from silentbench.boards.site import paper_address
+from silentbench.papers.published import published_tables
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 SYSTEMS = "#board tbody:first-of-type tr:visible .system a"

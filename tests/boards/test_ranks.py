@@ -8,9 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import silentbench
-from silentbench.report.boards import make_boards
-from silentbench.report.entries import make_entry
-from silentbench.report.ranks import shared_ranks
+from silentbench.boards.board import make_boards, make_entry, shared_ranks
 
 
 def test_systems_that_the_test_cannot_separate_share_a_rank():
