@@ -18,12 +18,15 @@ lazy from silentbench.commands.new_system import new_system as new_system
 lazy from silentbench.commands.reproduce import reproduce as reproduce
 lazy from silentbench.commands.run import run as run
 lazy from silentbench.commands.score import score as score
+lazy from silentbench.commands.show import show as show
 lazy from silentbench.commands.submit import submit as submit
 lazy from silentbench.commands.table import table as table
 lazy from silentbench.commands.train import train as train
 lazy from silentbench.commands.transcribe import transcribe as transcribe
 lazy from silentbench.commands.verify import verify as verify
+lazy from silentbench.datasets.corpus import Corpus as Corpus
 lazy from silentbench.datasets.data import Data as Data
+lazy from silentbench.datasets.items import Item as Item
 lazy from silentbench.errors import BenchError as BenchError
 lazy from silentbench.errors import CannotRun as CannotRun
 lazy from silentbench.errors import first_few as first_few
@@ -36,8 +39,11 @@ lazy from silentbench.media.spectrogram import griffin_lim as griffin_lim
 lazy from silentbench.media.spectrogram import log_mel as log_mel
 lazy from silentbench.media.spectrogram import mel_filters as mel_filters
 lazy from silentbench.media.video import Video as Video
+lazy from silentbench.media.video import VideoReader as VideoReader
 lazy from silentbench.media.video import View as View
+lazy from silentbench.metrics.metric import Metric as Metric
 lazy from silentbench.metrics.normalise import normalise as normalise
+lazy from silentbench.metrics.text import ErrorRate as ErrorRate
 lazy from silentbench.metrics.text import count_edits as count_edits
 lazy from silentbench.parallel import cluster as cluster
 lazy from silentbench.parallel import spread as spread
@@ -57,18 +63,10 @@ lazy from silentbench.systems.checkpoint import WORK as WORK
 lazy from silentbench.systems.overrides import sweep as sweep
 lazy from silentbench.tasks.inputs import Example as Example
 lazy from silentbench.tasks.inputs import Input as Input
+lazy from silentbench.tasks.task import Task as Task
 lazy from silentbench.vibration.pas import extract_pas as extract_pas
 lazy from silentbench.vibration.pooled_sound import recover_sound as recover_sound
 lazy from silentbench.vibration.settings import Grid as Grid
 lazy from silentbench.vibration.settings import PasSettings as PasSettings
 
 __all__ = [name for name in dir() if not name.startswith("_")]
-
-
-lazy from silentbench.commands.show import show as show
-lazy from silentbench.datasets.corpus import Corpus as Corpus
-lazy from silentbench.datasets.items import Item as Item
-lazy from silentbench.media.video import VideoReader as VideoReader
-lazy from silentbench.metrics.metric import Metric as Metric
-lazy from silentbench.metrics.text import ErrorRate as ErrorRate
-lazy from silentbench.tasks.task import Task as Task

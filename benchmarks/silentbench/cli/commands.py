@@ -8,13 +8,8 @@ lazy from importlib.metadata import version
 from typer import Argument, Exit, Option, Typer
 
 import silentbench
-from silentbench.cli import (
-    data_commands,
-    options,
-    output,
-    publishing_commands,
-)
-from silentbench.cli.options import data_options, expands, view_options
+from silentbench.cli import data_commands, options, output, publishing_commands
+from silentbench.cli.options import data_options, expands, option, view_options
 from silentbench.progress import counted, is_assistant
 lazy from silentbench.cli.scores import show_comparison, show_groups, show_result
 lazy from silentbench.media.subtitles import render
@@ -50,7 +45,8 @@ def list_(
     json: options.Json = False,
 ) -> None:
     """Show the systems, tasks, datasets and published tables."""
-    output.show_catalogue(silentbench.catalogue(kind), json)
+    lists = silentbench.catalogue(kind)
+    output.show_json(lists) if json else output.show_catalogue(lists)
 
 
 @app.command()
@@ -99,12 +95,8 @@ def train(
     task: options.Task,
     data: "silentbench.Data",
     overrides: options.Overrides = None,
-    split: Annotated[
-        str, Option(hidden=True)
-    ] = "test",  # so that `run`'s data options fit as they are
-    speech: Annotated[
-        str | None, Option(help="A speech corpus for stage 1.", metavar="PATH")
-    ] = None,
+    split: options.UnusedSplit = "test",
+    speech: options.Speech = None,
     checkpoint: options.Checkpoint = None,
     out: Annotated[Path | None, Option(help="By default, in the cache.", metavar="DIR")] = None,
     sweep: options.Sweep = False,
@@ -120,13 +112,9 @@ def train(
             )
             for settings, to in _jobs(overrides, out, sweep)
         ]
-    if is_assistant():
-        return
-    if json:
+    if not is_assistant():
         rows = [{"checkpoint": folder} for folder in folders]
-        output.show_json(rows if sweep else rows[0])
-    else:
-        print(*folders, sep="\n")
+        output.show(json, rows if sweep else rows[0], *folders)
 
 
 @app.command()
@@ -134,9 +122,7 @@ def train(
 @expands("data", data_options)
 def score(
     task: options.Task,
-    predictions: Annotated[
-        Path, Option(help="A file of texts, or a folder of sounds.", metavar="P")
-    ],
+    predictions: Annotated[Path, option("A file of texts, or a folder of sounds.", "P")],
     data: "silentbench.Data",
     references: options.References = None,
     split: options.Split = "test",
@@ -166,18 +152,13 @@ def score(
             judge=judge,
             floors=floors,
         )
-    if json:
-        output.show_json(result.record)
-    else:
-        show_result(result)
+    output.show_json(result.record) if json else show_result(result)
 
 
 @app.command()
 def show(
     result: Annotated[Path, Argument(help="A result's folder.")],
-    by: Annotated[
-        str | None, Option(help="speaker, seconds, or a column of yours.", metavar="COLUMN")
-    ] = None,
+    by: Annotated[str | None, option("speaker, seconds, or a column of yours.", "COLUMN")] = None,
     json: options.Json = False,
 ) -> None:
     """Print a result again, or its scores for each group of items."""
@@ -185,11 +166,8 @@ def show(
     if by is None:
         return output.show_json(opened.record) if json else show_result(opened)
     groups = silentbench.show(opened, by)
-    if json:
-        return output.show_json(
-            groups.astype(object).where(groups.notna(), None).to_dict("records")
-        )
-    return show_groups(opened, groups)
+    rows = groups.astype(object).where(groups.notna(), None).to_dict("records")
+    return output.show_json(rows) if json else show_groups(opened, groups)
 
 
 @app.command()
@@ -201,10 +179,7 @@ def compare(
     """Test whether two results differ, and show their errors."""
     opened = silentbench.read_result(first)
     comparison = silentbench.compare(opened, second)
-    if json:
-        output.show_json(comparison)
-    else:
-        show_comparison(comparison, opened.task)
+    output.show_json(comparison) if json else show_comparison(comparison, opened.task)
 
 
 @app.command()
@@ -215,11 +190,8 @@ def new_system(
 ) -> None:
     """Write a card and a class that run at once."""
     card = silentbench.new_system(name, out)
-    if json:
-        output.show_json({"card": card})
-    else:
-        print(f"Wrote {card} and its class. Try it:")
-        print(f"  bench run --system {shlex.quote(str(card))} --task asr-cer")
+    command = f"bench run --system {shlex.quote(str(card))} --task asr-cer"
+    output.show(json, {"card": card}, f"Wrote {card} and its class. Try it:", f"  {command}")
 
 
 def _jobs(
@@ -252,15 +224,10 @@ def extract(
     done = silentbench.extract(
         video, out, view, overrides=settings, plot=named[0] if named else plot
     )
-    if json:
-        output.show_json(done)
-    else:
-        print(
-            f"{done.out}: {counted(done.signals, 'signal')} from {done.frames:,} frames of "
-            f"{done.width}×{done.height}, {done.bits} bits, at {done.fps:,g} fps"
-        )
-        if done.plot:
-            print(f"{done.plot}: the chosen pixels, their quality and a spectrogram")
+    frames = f"{done.frames:,} frames of {done.width}×{done.height}, {done.bits} bits"
+    made = f"{done.out}: {counted(done.signals, 'signal')} from {frames}, at {done.fps:,g} fps"
+    drawn = done.plot and f"{done.plot}: the chosen pixels, their quality and a spectrogram"
+    output.show(json, done, made, drawn)
 
 
 @app.command()
@@ -272,9 +239,7 @@ def transcribe(
     view: "silentbench.View",
     overrides: options.Overrides = None,
     checkpoint: options.Checkpoint = None,
-    language: Annotated[
-        str | None, Option(help="By default that of the weights, else en.", metavar="zh|en")
-    ] = None,
+    language: Annotated[str | None, option("By default the weights', else en.", "zh|en")] = None,
     out: Annotated[Path | None, Option(help=".srt, .vtt or .txt.", metavar="FILE")] = None,
     json: options.Json = False,
 ) -> None:
@@ -291,7 +256,4 @@ def transcribe(
         )
     if not done.cues:
         silentbench.notify(f"No speech was found in {file}.")
-    if json:
-        output.show_json(done)
-    else:
-        print(render(done.cues, ".txt"), end="")
+    output.show_json(done) if json else print(render(done.cues, ".txt"), end="")

@@ -7,8 +7,8 @@ from typer import Argument, Context, Option, Typer
 
 import silentbench
 from silentbench.cli import options, output
-from silentbench.cli.options import data_options, expands
-from silentbench.progress import counted, file_size
+from silentbench.cli.options import data_options, expands, option
+from silentbench.progress import file_size
 lazy from silentbench.commands.cache import CachePart
 
 app = Typer(help="Check, split, simulate and export datasets.", no_args_is_help=True)
@@ -19,21 +19,12 @@ cache_app = Typer()
 @expands("data", data_options)
 def check(
     data: "silentbench.Data",
-    out: Annotated[
-        Path | None, Option(help="For faces: the contact sheet of crops.", metavar="FILE.png")
-    ] = None,
+    out: Annotated[Path | None, option("For faces: a contact sheet of crops.", "FILE.png")] = None,
     json: options.Json = False,
 ) -> None:
     """Read every file: counts, hours, and what is damaged or unmatched."""
     report = silentbench.check_data(data, out)
-    if json:
-        output.show_json(report)
-        return
-    output.show_data_report(report)
-    for id, count in report.faceless_frames.items():
-        print(f"{id}: {counted(count, 'frame')} with no face, taken from the nearest with one")
-    if report.contact_sheet:
-        print(f"The mouths' crops: {report.contact_sheet}")
+    output.show_json(report) if json else output.show_data_report(report)
 
 
 @app.command()
@@ -49,11 +40,8 @@ def split(
     """Split a dataset so that no sentence is in two parts."""
     splits = silentbench.split_data(data, out, dev=dev, test=test, seed=seed)
     counts = {name: len(ids) for name, ids in splits.items()}
-    if json:
-        output.show_json(counts)
-    else:
-        print(", ".join(f"{count:,} {name}" for name, count in counts.items()))
-        print(f"Use them with --splits {out}")
+    sizes = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    output.show(json, counts, sizes, f"Use them with --splits {out}")
 
 
 @app.command()
@@ -71,10 +59,7 @@ def simulate(
     manifest = silentbench.simulate_data(
         data, out, split=split, limit=limit, overrides=overrides or []
     )
-    if json:
-        output.show_json({"manifest": manifest})
-    else:
-        print(manifest)
+    output.show(json, {"manifest": manifest}, manifest)
 
 
 @app.command()
@@ -89,10 +74,7 @@ def export(
 ) -> None:
     """Write a task's inputs under opaque ids, without answers."""
     listing = silentbench.export_data(task, data, out, split=split)
-    if json:
-        output.show_json({"inputs": listing})
-    else:
-        print(listing)
+    output.show(json, {"inputs": listing}, listing)
 
 
 @app.command()
@@ -109,10 +91,7 @@ def get(
 ) -> None:
     """Download, check and unpack a corpus."""
     folder = silentbench.get_data(name, out, mirror=mirror, checksums=checksums)
-    if json:
-        output.show_json({"data": folder})
-    else:
-        print(f"Use it with --dataset {name} --data {folder}")
+    output.show(json, {"data": folder}, f"Use it with --dataset {name} --data {folder}")
 
 
 @cache_app.callback(invoke_without_command=True)

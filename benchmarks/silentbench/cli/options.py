@@ -12,19 +12,21 @@ from typer import Argument, Option
 import silentbench
 
 
-def _option(help: str, metavar: str, panel: str | None = None, *names: str) -> Any:
+def option(help: str, metavar: str, panel: str | None = None, *names: str) -> Any:
     return Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
 System = Annotated[
-    str, _option("A name from `bench list`, a card's path, or a+b.", "S", None, "--system")
+    str, option("A name from `bench list`, a card's path, or a+b.", "S", None, "--system")
 ]
-Task = Annotated[str, _option("A name from `bench list`.", "T", None, "--task")]
+Task = Annotated[str, option("A name from `bench list`.", "T", None, "--task")]
 Split = Annotated[str, Option(help="train, dev or test.", metavar="NAME", rich_help_panel="Data")]
-Checkpoint = Annotated[str | None, _option("Weights from `bench train`, or demo.", "DIR")]
-Judge = Annotated[str | None, _option("The recogniser for lip-speech's wer.", "S", None, "--judge")]
-References = Annotated[Path | None, _option("Texts or sounds, instead of a dataset.", "R")]
-Limit = Annotated[int | None, _option("Only this many items.", "N")]
+UnusedSplit = Annotated[str, Option(hidden=True)]  # so that `run`'s data options fit as they are
+Speech = Annotated[str | None, option("A speech corpus to train on beside the videos.", "PATH")]
+Checkpoint = Annotated[str | None, option("Weights from `bench train`, or demo.", "DIR")]
+Judge = Annotated[str | None, option("The recogniser for lip-speech's wer.", "S", None, "--judge")]
+References = Annotated[Path | None, option("Texts or sounds, instead of a dataset.", "R")]
+Limit = Annotated[int | None, option("Only this many items.", "N")]
 Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
 Sweep = Annotated[bool, Option("--multirun", "-m", help="Run each combination of key=a,b.")]
 Overrides = Annotated[
@@ -34,18 +36,18 @@ Overrides = Annotated[
 
 
 def view_options(
-    fps: Annotated[float | None, _option("The capture rate.", "N", "Video")] = None,
-    roi: Annotated[str | None, _option("A region, in pixels.", "X,Y,W,H", "Video")] = None,
-    start: Annotated[float | None, _option("In capture time.", "SECONDS", "Video")] = None,
-    end: Annotated[float | None, _option("In capture time.", "SECONDS", "Video")] = None,
-    raw: Annotated[str | None, _option("A headerless file's layout.", "WxH:BITS", "Video")] = None,
+    fps: Annotated[float | None, option("The capture rate.", "N", "Video")] = None,
+    roi: Annotated[str | None, option("A region, in pixels.", "X,Y,W,H", "Video")] = None,
+    start: Annotated[float | None, option("In capture time.", "SECONDS", "Video")] = None,
+    end: Annotated[float | None, option("In capture time.", "SECONDS", "Video")] = None,
+    raw: Annotated[str | None, option("A headerless file's layout.", "WxH:BITS", "Video")] = None,
 ) -> "silentbench.View":
     values = {"fps": fps, "roi": roi, "start": start, "end": end, "raw": raw}
     return silentbench.View.parse(values, "Bad option")
 
 
 def cluster_options(
-    scheduler: Annotated[str | None, _option("Work on this Dask cluster.", "ADDRESS")] = None,
+    scheduler: Annotated[str | None, option("Work on this Dask cluster.", "ADDRESS")] = None,
 ) -> AbstractContextManager[None]:
     return silentbench.cluster(scheduler)
 
@@ -83,9 +85,9 @@ spreads = expands(None, cluster_options)
 def data_options(
     view: "silentbench.View",
     dataset: Annotated[
-        str | None, _option("From `bench list`, or the hub's OWNER/NAME.", "NAME", "Data")
+        str | None, option("From `bench list`, or the hub's OWNER/NAME.", "NAME", "Data")
     ] = None,
-    data: Annotated[Path | None, _option("Where the dataset lies.", "PATH", "Data")] = None,
-    splits: Annotated[Path | None, _option("From `bench data split`.", "DIR", "Data")] = None,
+    data: Annotated[Path | None, option("Where the dataset lies.", "PATH", "Data")] = None,
+    splits: Annotated[Path | None, option("From `bench data split`.", "DIR", "Data")] = None,
 ) -> "silentbench.Data":
     return silentbench.Data(dataset, data, splits, view)

@@ -39,17 +39,22 @@ def show_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2, default=plain))
 
 
+def show(as_json: bool, value: Any, *lines: object) -> None:
+    """The value for a program, or the lines for a person."""
+    if as_json:
+        show_json(value)
+    else:
+        print(*filter(None, lines), sep="\n")
+
+
 def show_table(rows: Sequence[dict[str, Any]]) -> None:
     print(tabulate(rows, headers="keys", disable_numparse=True))
 
 
-def show_catalogue(lists: dict[str, list[dict[str, str]]], as_json: bool) -> None:
-    if as_json:
-        return show_json(lists)
+def show_catalogue(lists: dict[str, list[dict[str, str]]]) -> None:
     for number, (kind, rows) in enumerate(lists.items()):
         print("\n" * bool(number), end="")
         show_table([{kind if key == "name" else key: row[key] for key in row} for row in rows])
-    return None
 
 
 def show_data_report(report: DataReport) -> None:
@@ -66,3 +71,7 @@ def show_data_report(report: DataReport) -> None:
     for title, lines in (("damaged", report.damaged), ("unmatched", report.unmatched)):
         print(f"{len(lines):,} {title}", *lines, sep="\n  ")
     print(f"{counted(report.test_sentences_in_training, 'test sentence')} also in training")
+    for id, count in report.faceless_frames.items():
+        print(f"{id}: {counted(count, 'frame')} with no face, taken from the nearest with one")
+    if report.contact_sheet:
+        print(f"The mouths' crops: {report.contact_sheet}")

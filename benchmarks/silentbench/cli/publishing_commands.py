@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 
 import silentbench
 from silentbench.cli import options, output
-from silentbench.cli.options import data_options, expands
+from silentbench.cli.options import data_options, expands, option
 from silentbench.errors import BenchError
 from silentbench.progress import counted
 lazy from silentbench.papers.paper_table import PaperTable
@@ -38,10 +38,8 @@ def submit(
     folder = silentbench.submit(
         result, out, licence=licence, training_data=training_data, with_references=with_references
     )
-    if json:
-        output.show_json({"submission": folder})
-    else:
-        print(folder)
+    output.show(json, {"submission": folder}, folder)
+    if not json:
         silentbench.notify("Run `bench leaderboard`, then commit both for a pull request.")
 
 
@@ -52,13 +50,9 @@ def verify(
     results: Annotated[
         list[Path] | None, Argument(help="By default, leaderboard/results.", metavar="[RESULT]...")
     ] = None,
-    task: Annotated[
-        str | None, Option("--task", help="Another package's task, to score with.", metavar="T")
-    ] = None,
+    task: Annotated[str | None, option("A plug-in's, to score with.", "T", None, "--task")] = None,
     references: options.References = None,
-    predictions: Annotated[
-        Path | None, Option(help="The sounds of a speech result.", metavar="DIR")
-    ] = None,
+    predictions: Annotated[Path | None, option("The sounds of a speech result.", "DIR")] = None,
     json: options.Json = False,
 ) -> None:
     """Score results again, and check their test items and metadata."""
@@ -66,13 +60,12 @@ def verify(
         results or [], data, task=task, references=references, predictions=predictions
     )
     failed = [verdict for verdict in verdicts if verdict.faults]
-    if json:
-        output.show_json(verdicts)
-    else:
-        for verdict in verdicts:
-            how = "scored again" if verdict.scored_again else NOT_SCORED_AGAIN
-            print(f"FAILED {verdict.folder}" if verdict.faults else f"ok {verdict.folder}: {how}")
-        print(f"{counted(len(verdicts), 'result')}, {len(failed):,} failed")
+    lines = []
+    for verdict in verdicts:
+        how = "scored again" if verdict.scored_again else NOT_SCORED_AGAIN
+        lines += [f"FAILED {verdict.folder}" if verdict.faults else f"ok {verdict.folder}: {how}"]
+    total = f"{counted(len(verdicts), 'result')}, {len(failed):,} failed"
+    output.show(json, verdicts, *lines, total)
     if failed:
         reasons = [f"{verdict.folder}: {'; '.join(verdict.faults)}." for verdict in failed]
         raise BenchError("\n".join([*reasons, CURE]))
@@ -80,9 +73,7 @@ def verify(
 
 @app.command()
 def leaderboard(
-    results: Annotated[
-        Path | None, Option(help="By default, leaderboard/results.", metavar="DIR")
-    ] = None,
+    results: Annotated[Path | None, option("By default, leaderboard/results.", "DIR")] = None,
     out: Annotated[Path | None, Option(help="By default, leaderboard.", metavar="DIR")] = None,
     check: Annotated[
         bool, Option("--check", help="Write nothing, and fail if the tables are stale.")
@@ -108,14 +99,10 @@ def leaderboard(
         raise Exit(1)
 
 
-def _option(help: str, metavar: str, *names: str) -> Any:
-    return Option(*names, help=help, metavar=metavar, rich_help_panel="Table", show_default=False)
-
-
 Name = Annotated[str, Argument(help="From `bench list tables`.", metavar="NAME")]
-Format = Annotated[str | None, _option("markdown, latex, csv or html.", "NAME")]
-Out = Annotated[Path | None, _option("The table; as .png, .svg or .pdf, its chart.", "FILE")]
-Results = Annotated[list[Path] | None, _option("Add your results.", "RESULT ...", "--with")]
+Format = Annotated[str | None, option("markdown, latex, csv or html.", "NAME", "Table")]
+Out = Annotated[Path | None, option("The table; as .png, .svg or .pdf, a chart.", "FILE", "Table")]
+Results = Annotated[list[Path] | None, option("Add your results.", "RESULT ...", "Table", "--with")]
 
 
 class SeveralAfterWith(TyperCommand):
@@ -149,14 +136,10 @@ def reproduce(
     data: "silentbench.Data",
     overrides: options.Overrides = None,
     system: Annotated[list[str] | None, Option(help="Only its rows.", metavar="S")] = None,
-    checkpoint: Annotated[
-        list[str] | None, Option(help="Only the rows of these weights; or demo.", metavar="DIR")
-    ] = None,
-    speech: Annotated[
-        str | None, Option(help="A speech corpus to train on beside videos.", metavar="PATH")
-    ] = None,
+    checkpoint: Annotated[list[str] | None, option("Only its rows; or demo.", "DIR")] = None,
+    speech: options.Speech = None,
     seeds: Annotated[int | None, Option(help="Average over so many seeds.", metavar="N")] = None,
-    split: Annotated[str, Option(hidden=True)] = "test",  # so that `run`'s data options fit
+    split: options.UnusedSplit = "test",
     limit: options.Limit = None,
     format: Format = None,
     out: Out = None,

@@ -49,9 +49,8 @@ def show_groups(result: Result, groups: pd.DataFrame) -> None:
         metric = result.task.by_name[name]
         shown = groups[[name, f"{name}_low", f"{name}_high"]].map(metric.show, na_action="ignore")
         value, low, high = (shown[column].astype("str") for column in shown)
-        table[f"{metric.label} (95% interval)"] = value + (" (" + low + " to " + high + ")").fillna(
-            ""
-        )
+        interval = (" (" + low + " to " + high + ")").fillna("")
+        table[f"{metric.label} (95% interval)"] = value + interval
     show_table(table.fillna("").to_dict("records"))
 
 
@@ -62,15 +61,11 @@ def _line(record: Record, name: str) -> str:
         spread = "no interval from one recording"
     line = f"{metric.label} {metric.show(score.value)} ({spread})"
     if metric.counts:
-        errors, length = (
-            counted(score.errors or 0, "error"),
-            counted(score.length or 0, metric.counts),
-        )
-        line += f": {errors} in {length}"
+        line += f": {counted(score.errors or 0, 'error')}"
+        line += f" in {counted(score.length or 0, metric.counts)}"
         if judge := record.judge:
-            line += (
-                f", by {judge.system}, which has {metric.show(judge.on_references)} on real sound"
-            )
+            on_real = metric.show(judge.on_references)
+            line += f", by {judge.system}, which has {on_real} on real sound"
     return line + f", {score.left_out:,} left out" * bool(score.left_out)
 
 

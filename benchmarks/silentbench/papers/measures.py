@@ -65,22 +65,18 @@ def data_lines(step: Step) -> list[Line]:
     dataset, config = step.data.load(task.demo), configure(None, step.overrides)
     chosen, sizes = select(task, dataset, split, config.condition, config.seed), []
     for item in track(chosen.items, f"Measuring the {split} split for {task.name}"):
-        source, length = (
-            chosen.sources(item)[0],
-            task.ranking.row(chosen.texts[item.id], "")["length"],
-        )
+        source, counts = chosen.sources(item)[0], task.ranking.row(chosen.texts[item.id], "")
         try:
-            sizes.append(
-                (_signals(source) if task.input.needs_video else 1, source.seconds(), length)
-            )
+            signals = _signals(source) if task.input.needs_video else 1
+            sizes.append((signals, source.seconds(), counts["length"]))
         except BenchError as error:
             notify(f"Left out: {error}")
     if not sizes:
         raise BenchError(f"The dataset has no {split} items that {task.name} can read.")
-    counts, seconds, units = np.array(sizes).T
-    values = {"items": f"{counts.sum():.0f}", "hours": _digits(counts @ seconds / 3600, 3)}
+    many, seconds, units = np.array(sizes).T
+    values = {"items": f"{many.sum():.0f}", "hours": _digits(many @ seconds / 3600, 3)}
     for name, each in (("seconds", seconds), ("units", units)):
-        spread = {"least": each.min(), "most": each.max(), "mean": counts @ each / counts.sum()}
+        spread = {"least": each.min(), "most": each.max(), "mean": many @ each / many.sum()}
         values |= {f"{which}_{name}": f"{value:.1f}" for which, value in spread.items()}
     facts = {"data": _data_facts(table, dataset.name, dataset.is_synthetic, chosen.simulation)}
     if unreadable := len(chosen.items) - len(sizes):
