@@ -54,7 +54,7 @@ def everywhere(text):
 def as_page(table, format):
     text = Table.render(table, format)
     markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    return Page(markdown.Table.render(text) if format == "markdown" else text)
+    return Page(markdown.render(text) if format == "markdown" else text)
 
 
 @pytest.mark.parametrize("format", ["markdown", "html"])

@@ -104,6 +104,7 @@ def test_a_page_of_speech_plays_and_shows_both_sounds(open_board):
     spoken("a", 0.5)
     page = open_board()
     page.locator(SYSTEMS).click()
+    page.wait_for_selector("audio")
     page.wait_for_function("[...document.querySelectorAll('audio')].every(a => a.duration)")
     assert page.eval_on_selector_all("audio", "all => all.map(a => a.duration)") == [0.4, 0.6]
     page.locator(".mouths").scroll_into_view_if_needed()
