@@ -42,6 +42,7 @@ def spoken(system, stoi):
     def result(name, stoi, role):
         edits = text_scores(TASKS["lip-speech"], "bin blue", "bin red")
         rows = [{"id": id, "unit": id, "failure": None, **edits, "stoi": stoi} for id in texts]
+        rows = [row | {"reference": "its hash"} for row in rows]
         del rows[-1]["stoi"]
         about = {"task": "lip-speech", "system": name, "role": role, "judge": judge}
         about["metrics"] = summarise(TASKS["lip-speech"], rows)

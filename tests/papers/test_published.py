@@ -55,8 +55,10 @@ def test_every_format_keeps_each_figure_as_printed_and_calls_it_quoted(name):
         for column in table.figure_columns:
             if as_figure(row[column.name]).value is not None:
                 assert read[column.name] == row[column.name].replace(",", "")
-    assert table.measure != "scores" or not table.tasks or all(
-        column.quantity in METRICS.names() for column in table.figure_columns
+    assert (
+        table.measure != "scores"
+        or not table.tasks
+        or all(column.quantity in METRICS.names() for column in table.figure_columns)
     )
     assert set(table.chart.columns) <= {column.name for column in table.figure_columns}
 

@@ -88,7 +88,11 @@ def markdown_heading(text: str, level: int) -> str:
 def _markdown(table: Table) -> str:
     cells = table.cells.map(_markdown_text, na_action="ignore").rename(columns=_markdown_text)
     sides = table.sides if len(cells) else None
-    grid = cells.astype(object).fillna(DASH).to_markdown(index=False, disable_numparse=True, colalign=sides)
+    grid = (
+        cells.astype(object)
+        .fillna(DASH)
+        .to_markdown(index=False, disable_numparse=True, colalign=sides)
+    )
     # A note starts a block, where these signs would open a heading, a quotation or a list.
     opening = re.compile(r"^(\d+(?=[.)] )|(?=[-+#>]))")
     notes = "\n".join("- " + opening.sub(r"\1\\", _markdown_text(note)) for note in table.notes)

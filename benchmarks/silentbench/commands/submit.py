@@ -61,11 +61,8 @@ def submit(
         ]
         changes: dict[str, Any] = {"format": FORMAT} | ({"columns": []} if hidden else {})
         each = replace(each, record=each.record.model_copy(update=changes), rows=rows)
-        return (
-            each
-            if with_references
-            else replace(each, references={}, withheld=each.reference_hashes)
-        )
+        hashed = replace(each, references={}, withheld=each.reference_hashes)
+        return each if with_references else hashed
 
     check_is_folder(Path(out))
     board = Path(out) / safe_name(record.task) / safe_name(record.dataset)

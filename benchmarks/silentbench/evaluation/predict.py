@@ -54,9 +54,8 @@ class Outcome:
     @property
     def real_time_factor(self) -> float | None:
         seconds = sum(answer.seconds for answer in self.answers.values())
-        return (
-            sum(answer.working for answer in self.answers.values()) / seconds if seconds else None
-        )
+        working = sum(answer.working for answer in self.answers.values())
+        return working / seconds if seconds else None
 
 
 def predict_all(chain: Chain, test: Selection, work: Path, title: str = "Predicting") -> Outcome:
@@ -76,10 +75,8 @@ def predict_all(chain: Chain, test: Selection, work: Path, title: str = "Predict
     ):
         for part in spread(partial(_attempt, chain, test, work), [*batches, []]):
             for answer in part.answers.values():
-                # A torn line spoils only itself.
-                file.write(
-                    "\n" + json.dumps(asdict(answer), default=lambda sound: {"sound": sound.name})
-                )
+                line = json.dumps(asdict(answer), default=lambda sound: {"sound": sound.name})
+                file.write(f"\n{line}")  # A torn line spoils only itself.
             file.flush()
             for notice in part.notices:
                 notify(notice)
