@@ -1,6 +1,6 @@
 """Each page's commands run in order, through the real harness and cards.
 
-To be quick, the cards' classes are stand-ins and the corpora are tiny.
+To be quick, the cards' classes are stand-ins and the corpora are tiny, except in the tutorial.
 """
 
 import re
@@ -26,12 +26,15 @@ from makers import (
     write_wav,
 )
 
-from silentbench import View, run, train
+from silentbench import Data, View, run, submit, train
 from silentbench.datasets import demo, grid
 from silentbench.systems import card as cards
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+# Their commands need files that the page shows. tests/test_extending.py runs the second.
+WITH_FILES = [TUTORIAL, ROOT / "docs/extending.md"]
 # They need a server, which tests/commands/test_get.py and tests/cluster set up for them.
 ONLY_PARSED = re.compile("data get|--scheduler")
 STAND_INS = """
@@ -56,8 +59,13 @@ class Speech(Text):
 """
 
 
-def commands(page):
-    lines = page.read_text("utf-8").replace("\\\n", " ").replace(" && ", "\n").splitlines()
+def blocks(page):
+    """Each fenced block's language and text."""
+    return re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S)
+
+
+def commands(text):
+    lines = text.replace("\\\n", " ").replace(" && ", "\n").splitlines()
     launched = (re.sub(r"^\s*(accelerate|torchrun) .* -m silentbench ", "bench ", x) for x in lines)
     return [shlex.split(x, comments=True)[1:] for x in launched if re.match(r"\s*bench ", x)]
 
@@ -107,6 +115,20 @@ def corpus(folder, word="甲"):
         write(f"{folder}/{number}.txt", " ".join([word] * (number + 1)))
 
 
+def common_voice(folder):
+    for number, split in enumerate(["train", "dev", "test"]):
+        write_wav(f"{folder}/clips/{number}.wav", tones("甲"))
+        rows = ["client_id\tpath\tsentence", f"s{number}\t{number}.wav\t{'甲' * (number + 1)}"]
+        write(f"{folder}/{split}.tsv", "\n".join(rows))
+
+
+def submitted(folder):
+    """The corpus, and a submission on it for `verify --data` to find."""
+    common_voice(folder)
+    result = run("gmm-hmm", "asr-cer", Data("commonvoice-zh-200", folder))
+    submit(result)
+
+
 def splits(folder):
     for number, split in enumerate(["train", "dev", "test"]):
         write(f"{folder}/{split}.txt", f"{number}\n")
@@ -142,6 +164,8 @@ def texts(path):
 BROUGHT = {
     "card.yaml": lambda _: example_system(),
     "corpus": corpus,
+    "cv-corpus/zh-CN": submitted,
+    "DIR": common_voice,
     "data_aishell": lambda _: aishell_tree(".", train=["甲乙"], dev=["乙丙"], test=["丙甲"]),
     "grid": grid_tree,
     "guitar.mp4": lambda path: encode(
@@ -164,9 +188,12 @@ BROUGHT = {
 }
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.stem)
+COMMANDS = {page: commands(page.read_text("utf-8")) for page in PAGES if page not in WITH_FILES}
+
+
+@pytest.mark.parametrize("page", [p for p in COMMANDS if COMMANDS[p]], ids=lambda page: page.stem)
 def test_a_pages_commands_run(page, bench, stand_ins):
-    for words in commands(page):
+    for words in COMMANDS[page]:
         for before, word in zip(["", *words], words, strict=False):
             if word in BROUGHT and before not in ("--out", "--dataset") and not Path(word).exists():
                 BROUGHT[word](word)
@@ -175,11 +202,40 @@ def test_a_pages_commands_run(page, bench, stand_ins):
         assert not re.search(r"\b[1-9]\d* failed|Not measured", done.out + done.err), words
 
 
+def test_the_python_pages_examples_run(stand_ins):
+    for name in ("recordings", "data_aishell", "take1.cine"):
+        BROUGHT[name](name)
+    names = {}
+    for _, code in blocks(ROOT / "docs/python.md"):
+        exec(code, names)
+    assert names["scored"].metrics["wer"].errors == 1
+
+
+@pytest.mark.slow
+def test_the_tutorial_works_as_written(bench, monkeypatch):
+    Path("systems").symlink_to(ROOT / "systems")
+    monkeypatch.syspath_prepend(Path.cwd())
+    names, printed = {}, ""
+    for language, text in blocks(TUTORIAL):
+        if file := re.match(r"# (\S+)\n", text):
+            write(file[1], text)
+        elif language == "python":
+            exec(text, names)
+        elif language == "text":  # Only its first line, since a figure may vary by machine.
+            assert text.splitlines()[0] in printed
+        for words in commands(text):
+            done = bench("", *words)
+            assert done.status == 0, f"bench {shlex.join(words)}\n{done.err}"
+            printed = done.out
+    assert names["mine"].metrics["wer"].value < 0.2
+    assert Path("board/site/index.html").exists()
+
+
 def test_every_link_leads_to_a_page_and_a_heading():
     for page in PAGES:
         for link in re.findall(r"\]\((?!https?:)(.*?)\)", page.read_text("utf-8")):
             name, _, anchor = link.partition("#")
-            text = (page.parent / name if name else page).read_text("utf-8")
+            text = (page.parent / name if name else page).read_text("utf-8", "ignore")  # Or a PNG.
             titles = re.findall(r"^#+ (.*)", text.lower(), re.M)
             anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
             assert anchor in ["", *anchors], f"{page.name}: {link}"
