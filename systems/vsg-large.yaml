@@ -51,22 +51,33 @@ recipes:
     decoder: {rank: 8}
     stage1: null
     stage2:
-      signals: 4
+      signals: 32
+      alone_share: 0.15
       takes: 1
-      sentences: null
-      speed: 1.12
-      noisy_share: 0.2
-      noise_db: [-20, 8]
-      head_start: {epochs: 2, batch: 8, warmup: 200, rate: 0.45, fall: linear, clip: 1, decay: 0.02}
+      sentences: 600
+      head_start:
+        teacher: openai/whisper-base
+        channels:
+          objects: [chip-bag, chip-bag, chip-bag, plant, tissue-box]
+          other_share: 0.3
+          snr_db: [[14, 30], [14, 30], [-12, 14]]
+        mel_weight: 1
+        takes: 4
+        epochs: 24
+        batch: 64
+        warmup: 300
+        rate: 0.55
+        fall: linear
+        clip: 1
+        decay: 0.05
       epochs: 1
       batch: 4
-      warmup: 40
-      rate: 0.02
+      warmup: 20
+      rate: 0.007
       fall: linear
-      steps: 200
       clip: 1
     search: {beam: 4}
-    voting: {signals: 4, method: joint}
+    voting: {signals: 32, method: spectra}
     upsampler: *small
   paper:
     encoder: {name: TencentGameMate/chinese-hubert-large, mask: 0.05}

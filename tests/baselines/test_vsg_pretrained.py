@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 import torch
-from makers import tone_corpus, tones, write
+from makers import babble, tone_corpus, tones, write
 from safetensors.torch import load_file
+from torch.nn import functional
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
 from silentbench import BenchError, Data, run, train
@@ -25,15 +26,36 @@ def untrained_reader(*overrides):
     return system.reader(StageWeights(Vocabulary(), {})).eval()
 
 
-def test_the_shrinkage_starts_as_the_identity_and_ignores_padding():
+def test_the_shrinkage_starts_as_the_identity():
     torch.manual_seed(0)
-    module, mels = MelShrinkage(10, 16, 4), [torch.randn(frames, 10) for frames in (41, 7, 1)]
-    torch.testing.assert_close(module(mels), mels)
-    for weights in module.parameters():
-        torch.nn.init.normal_(weights, std=0.2)
-    alone = [module([mel])[0] for mel in mels]
-    assert not torch.allclose(alone[0], mels[0])
-    torch.testing.assert_close(module(mels), alone, atol=1e-4, rtol=1e-4)
+    module = MelShrinkage(10, 16, 4)
+    for mel in (torch.randn(2, frames, 10) for frames in (41, 8, 1)):
+        torch.testing.assert_close(module(mel), mel)
+
+
+@pytest.mark.hub
+def test_a_few_silent_frames_stand_for_whispers_padding(hub):
+    hub("openai/whisper-tiny")
+    encoder, sound = untrained_reader().encoder, torch.from_numpy(babble(0, 3))[None]
+    mel, padded = encoder.log_mel(sound), encoder.log_mel(functional.pad(sound, (0, 432_000)))
+    with torch.no_grad():
+        exact = encoder.model(padded).last_hidden_state[:, :150]
+        cut = encoder([sound])[0]
+        errors = [(states[:, :150] - exact).norm() for states in (encoder.in_window(mel), cut)]
+    assert errors[0] < min(errors[1] / 3, 0.15 * exact.norm())
+
+
+@pytest.mark.hub
+def test_pooling_fills_in_what_each_signal_misses_and_discounts_a_noisy_one(hub):
+    hub("openai/whisper-tiny")
+    encoder, rng = untrained_reader().encoder, np.random.default_rng(0)
+    low, high = (tones(note * 5) + rng.normal(0, 1e-4, 16_000) for note in "甲丙")
+    signals = torch.tensor(np.array([low, high, rng.normal(size=16_000)])).float()
+    both = encoder.pooled_mel(signals[None, :2])
+    torch.testing.assert_close(encoder.pooled_mel(signals[None]), both, atol=0.05, rtol=0)
+    each = encoder.log_mel(2 * signals[:2]).amax(2)
+    bands = each.argmax(1)
+    assert (both[0].amax(1)[bands] > each.amax(1) - 0.1).all() and each[0, bands[1]] < 0.5
 
 
 @pytest.mark.hub
@@ -49,8 +71,8 @@ def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeyp
     tokens = torch.tensor([[*reader.decoder.prompt, *words, reader.decoder.end]])
     with torch.no_grad():
         logits = peer(mel, decoder_input_ids=tokens[:, :-1]).logits[0, 3:]
-        heard = reader.encode([np.pad(sound, (0, 480_000 - len(sound)))[None]])
-        loss = reader.loss(*heard, [SAID])
+        states = peer.model.encoder(mel).last_hidden_state
+        loss = reader.loss(states, torch.ones(1, 1500, dtype=torch.bool), [SAID])
     assert abs(loss - torch.nn.functional.cross_entropy(logits, tokens[0, 4:])) < 1e-3
     (theirs,) = peer.generate(mel, language="zh", task="transcribe", num_beams=4)
     expected = reader.encoder.tokenizer.decode(theirs, skip_special_tokens=True)
@@ -75,7 +97,8 @@ def test_any_length_is_read(hub, seconds, windows):
 def test_stage_2_trains_only_the_shrinkage_and_the_adapters_and_lowers_the_cer(hub):
     hub("openai/whisper-tiny")
     data = Data(path=tone_corpus("d", train=["甲乙", "乙丙", "丙甲"], test=["乙丙"]))
-    stage2 = "{signals:2,speed:1,noisy_share:0,epochs:35,batch:6,warmup:3,rate:0.02}"
+    start = "{teacher:openai/whisper-tiny,takes:1,epochs:1,batch:1}"
+    stage2 = f"{{signals:2,head_start:{start},epochs:35,batch:3,warmup:3,rate:0.02}}"
     settings = [f"system.stage2={stage2}", "system.shrinkage={channels:16,blocks:1}"]
     folder = train("vsg-base", "vibration-cer", data, out="w", overrides=[*TINY, *SMALL, *settings])
     assert not load_file(folder / "stage1.safetensors")

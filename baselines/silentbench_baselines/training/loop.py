@@ -182,6 +182,13 @@ def fit(
     model.eval()
 
 
+def timed(work: Callable[[], object]) -> float:
+    work()  # The first call prepares kernels.
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
 def fast_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it; elsewhere it is emulated, and slower than float32."""
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))

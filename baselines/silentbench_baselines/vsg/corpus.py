@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,6 @@ class Utterance:
     text: str
     count: int
     load: Callable[[], np.ndarray]  # (count, samples), or features of (count, frames, width)
-    speech: Callable[[], np.ndarray] | None = None  # that a video shows
 
 
 def speech(examples: Sequence[Example], title: str) -> list[Utterance]:
@@ -47,8 +46,7 @@ def vibration(
     texts = {example.id: target(example) for example in examples}
 
     def store(example: Example) -> Utterance:
-        stored = _stored(example.id, texts[example.id], folder, partial(extract, example))
-        return replace(stored, speech=example.audio if example.has_audio else None)
+        return _stored(example.id, texts[example.id], folder, partial(extract, example))
 
     return readable(examples, store, title)
 

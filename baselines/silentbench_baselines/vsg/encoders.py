@@ -4,6 +4,7 @@ Each is split in two. The convolutional front sees only signals of one length, b
 would change its output. The Transformer behind it takes a padded batch with a mask.
 """
 
+import math
 from typing import Any, Self
 
 import torch
@@ -17,6 +18,8 @@ from silentbench_baselines.pretrained import fetching
 
 SHORTEST_SAMPLES = 400  # one frame of either front
 MASK_SPAN = 10  # frames
+NOISE_BANDS = 8
+PAUSE, SILENT_FRAMES = 32, 64  # of the spectrogram after a clip, and of the states after that
 
 
 class Encoder(nn.Module):
@@ -83,12 +86,51 @@ class Whisper(Encoder):
         self.register_buffer("mel", torch.from_numpy(mel.T).float(), persistent=False)
 
     def log_mel(self, waveforms: Tensor) -> Tensor:
+        return self.to_log(self.mel_power(waveforms))
+
+    def mel_power(self, waveforms: Tensor) -> Tensor:
+        """(signals, samples) to (signals, bands, frames)."""
         with torch.autocast(waveforms.device.type, enabled=False):
             window = torch.hann_window(self.FFT, device=waveforms.device)
             spectra = torch.stft(waveforms, self.FFT, self.HOP, window=window, return_complex=True)
-            power = (spectra.real**2 + spectra.imag**2)[..., :-1]
-            level = (self.get_buffer("mel") @ power).clamp(min=1e-10).log10()
-            return (torch.maximum(level, level.amax((1, 2), keepdim=True) - 8) + 4) / 4
+            return self.get_buffer("mel") @ (spectra.real**2 + spectra.imag**2)[..., :-1]
+
+    def pooled_mel(self, waveforms: Tensor) -> Tensor:
+        """(videos, signals, samples) to one log-mel for each video: (videos, bands, frames).
+
+        Each pixel misses some of the object's modes, and the mean of their powers misses none. A
+        signal counts less the more noise it has, which is all that its top bands hold.
+        """
+        peaks = waveforms.abs().amax(2, keepdim=True).clamp(min=1e-9)
+        power = self.mel_power((waveforms / peaks).flatten(0, 1)).unflatten(0, waveforms.shape[:2])
+        noise = power[:, :, -NOISE_BANDS:].mean((2, 3)) + 1e-6 * power.mean((2, 3))
+        shares = functional.normalize(torch.where(noise > 0, 1 / noise, 0), p=1, dim=1)
+        return self.to_log((power * shares[..., None, None]).sum(1))
+
+    @staticmethod
+    def to_log(power: Tensor) -> Tensor:
+        level = power.clamp(min=1e-10).log10()
+        return (torch.maximum(level, level.amax((1, 2), keepdim=True) - 8) + 4) / 4
+
+    def in_window(self, mel: Tensor) -> Tensor:
+        """(signals, bands, frames) to nearly the states that it would have if padded to 30 s.
+
+        Whisper's decoder does not know where to end without that padding, which takes most of the
+        encoder's time. So a few silent frames stand for the rest, each with the weight of many.
+        """
+        positions = self.model.embed_positions.weight
+        silence = (mel.detach().amax((1, 2), keepdim=True) - 2).expand(-1, mel.shape[1], PAUSE + 4)
+        front = self.from_mel(torch.cat([mel, silence], dim=2))
+        own = min(front.shape[1] - 2, len(positions))  # The last ones meet the convolutions' edge.
+        few = min(len(positions) - own, SILENT_FRAMES)
+        places = torch.linspace(own, len(positions) - 1, few, device=mel.device).round().long()
+        silent = front[:, -2:-1] + positions[places]
+        states = torch.cat([front[:, :own] + positions[:own], silent], dim=1)
+        bias = torch.zeros(1, 1, 1, own + few, device=mel.device, dtype=front.dtype)
+        bias[..., own:] = math.log((len(positions) - own) / few) if few else 0
+        for layer in self.model.layers:
+            states = layer(states, bias)
+        return self.model.layer_norm(states)
 
     def front(self, waveforms: Tensor) -> Tensor:
         return self.from_mel(self.log_mel(waveforms))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -50,7 +51,6 @@ class StagePart:
     title: str
     schedule: Schedule
     trains_shrinkage: bool = False
-    restores: bool = False  # The shrinkage alone learns, to give back the video's own speech.
 
 
 class Reader(nn.Module):
@@ -78,6 +78,18 @@ class Reader(nn.Module):
         """What it learns to write."""
         return example.normalised
 
+    def samples(self, signals: int) -> list[slice]:
+        """Which of a video's signals make each of its samples."""
+        return [slice(row, row + 1) for row in range(signals)]
+
+    def learn_from_speech(
+        self, train: Sequence[Example], dev: Sequence[Example], work: Path, seed: int
+    ) -> None:
+        """Whatever stage 2 learns before it meets a video."""
+
+    def seconds_to_learn_from_speech(self, train: Sequence[Example]) -> float:
+        return 0
+
     def size(self, text: str, signals: Callable[[], np.ndarray]) -> int:
         """Samples of like size share a batch."""
         return len(text)
@@ -100,9 +112,6 @@ class Reader(nn.Module):
         return features
 
     def loss(self, features: Tensor, is_real: Tensor, texts: Sequence[str]) -> Tensor:
-        raise NotImplementedError
-
-    def restoring_loss(self, signals: Sequence[np.ndarray], speech: Sequence[np.ndarray]) -> Tensor:
         raise NotImplementedError
 
     def transcribe(self, signals: np.ndarray) -> list[str]:

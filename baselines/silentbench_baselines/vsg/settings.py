@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from silentbench import Checked, Grid
+from silentbench_baselines.restoring.training import Restoring
 from silentbench_baselines.training.loop import Schedule, Share
 
 AFILM_SPANS = 32  # of a patch, each modulated as a whole
@@ -69,6 +70,11 @@ class VotingSettings(Checked):
     method: Literal["position", "rover", "joint"]
 
 
+class PooledVotingSettings(Checked):
+    signals: PositiveInt
+    method: Literal["position", "rover", "joint", "spectra"]
+
+
 class DnnSettings(Checked):
     width: PositiveInt  # of each of its three layers
 
@@ -113,14 +119,14 @@ class UpsamplerSettings(Checked):
 class VotedSettings(TwoStageSettings):
     """What all recipes of VSG have."""
 
-    stage2: Stage2
     search: SearchSettings
-    voting: VotingSettings
     upsampler: UpsamplerSettings
 
 
 class VsgSettings(VotedSettings):
     stage1: Schedule
+    stage2: Stage2
+    voting: VotingSettings
     shrinkage: ShrinkageSettings
     decoder: DecoderSettings
     label_share: Share
@@ -140,12 +146,10 @@ class AdapterSettings(Checked):
     rank: PositiveInt
 
 
-class VariedStage2(Stage2):
-    """Its head start is the shrinkage's: it learns to restore the speech's spectrogram."""
-
-    speed: Annotated[float, Field(ge=1, le=2)]  # A signal plays up to this much faster or slower.
-    noisy_share: Share  # of the signals, which get more white noise
-    noise_db: tuple[float, float]  # its least and greatest level, over the signal's
+class RestoringStage2(Filming):
+    signals: PositiveInt  # from each video
+    alone_share: Share  # of the samples, which are one signal in place of all, pooled
+    head_start: Restoring  # The shrinkage learns from speech alone, and from all of it.
 
 
 class UnmaskedEncoderSettings(EncoderSettings):
@@ -157,7 +161,8 @@ class PretrainedSettings(VotedSettings):
     stage1: None
     shrinkage: MelShrinkageSettings
     decoder: AdapterSettings
-    stage2: VariedStage2
+    stage2: RestoringStage2
+    voting: PooledVotingSettings
 
     def network(self) -> dict[str, Any]:
         shrinkage = self.values("shrinkage", "channels", "blocks")

@@ -82,25 +82,23 @@ class MelShrinkage(nn.Module):
         # How much of each band's level, and of its change over time, is taken away.
         self.flatten = nn.Parameter(torch.zeros(2, bands))
 
-    def forward(self, spectrograms: list[Tensor]) -> list[Tensor]:
-        """(frames, bands) each, to the same shapes."""
-        shares = torch.tensor(QUANTILES, device=self.flatten.device)
-        levels = torch.stack([each.quantile(shares, dim=0) for each in spectrograms])
-        mel = nn.utils.rnn.pad_sequence(spectrograms, batch_first=True)
-        mel = functional.pad(mel, (0, 0, 0, -mel.shape[1] % FRAMES_JOINED))
-        lengths = torch.tensor([len(each) for each in spectrograms], device=mel.device)
-        is_real = (torch.arange(mel.shape[1], device=mel.device) < lengths[:, None])[..., None]
+    def forward(self, mel: Tensor) -> Tensor:
+        """(signals, frames, bands) to the same shape."""
+        frames = mel.shape[1]
+        with torch.no_grad():
+            ranks = [round(share * (frames - 1)) for share in QUANTILES]
+            levels = mel.sort(dim=1).values[:, ranks]
+        mel = torch.cat([mel, mel[:, -1:].expand(-1, -frames % FRAMES_JOINED, -1)], dim=1)
 
         # The object's gain in a band shifts all its quantiles alike, so it cancels here.
         over_noise, under_peak = mel - levels[:, :1], mel - levels[:, -1:]
-        relative = 3 * torch.cat([over_noise, under_peak], dim=2) * is_real
-        x = self.frames_in(relative.view(len(mel), -1, self.frames_in.in_features)).float()
+        relative = 3 * torch.cat([over_noise, under_peak], dim=2)
+        x = self.frames_in(relative.reshape(len(mel), -1, self.frames_in.in_features)).float()
         x = x + self.levels_in(levels.flatten(1))[:, None]
         for block in self.blocks:
-            x = block(x, is_real[:, ::FRAMES_JOINED])
+            x = block(x)
         taken = 4 * (self.flatten[0] * levels[:, -1:] + self.flatten[1] * under_peak)
-        restored = mel - taken + self.out(self.norm(x)).view_as(mel)
-        return [each[:length] for each, length in zip(restored, lengths.tolist(), strict=True)]
+        return (mel - taken + self.out(self.norm(x)).view(mel.shape))[:, :frames]
 
 
 class MelBlock(nn.Module):
@@ -114,14 +112,14 @@ class MelBlock(nn.Module):
             nn.Linear(channels, channels // 8), nn.ReLU(), nn.Linear(channels // 8, channels)
         )
 
-    def forward(self, x: Tensor, is_real: Tensor) -> Tensor:
-        """x: (signals, frames, channels); is_real: (signals, frames, 1)."""
+    def forward(self, x: Tensor) -> Tensor:
+        """x: (signals, frames, channels)."""
         reach, frames = self.reach, x.shape[1]
-        padded = functional.pad(self.norm(x) * is_real, (0, 0, reach, reach))
+        padded = functional.pad(self.norm(x), (0, 0, reach, reach))
         # As a product, a convolution is quicker on a CPU.
         around = [padded[:, start : start + frames] for start in (0, reach, 2 * reach)]
         features = self.narrow(functional.gelu(self.wide(torch.cat(around, dim=2))))
         size = features.abs()
-        level = (size * is_real).sum(1, keepdim=True) / is_real.sum(1, keepdim=True)
+        level = size.mean(1, keepdim=True)
         threshold = level * torch.sigmoid(self.share(level) - 2)
         return x + features.sign() * functional.relu(size - threshold)

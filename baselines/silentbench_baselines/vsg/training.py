@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from silentbench import SAMPLE_RATE, BenchError, Example, notify
-from silentbench_baselines.training.loop import fast_precision, fit
+from silentbench_baselines.training.loop import fast_precision, fit, timed
 from silentbench_baselines.vsg import corpus
 from silentbench_baselines.vsg.corpus import Utterance
 from silentbench_baselines.vsg.encoders import pad
@@ -24,7 +24,7 @@ READING_COST = 1.3  # encoding and search, over encoding alone
 BACKWARD_COST = 4  # forward and backward through shrinkage and encoder, over forward alone
 
 Extract = Callable[..., np.ndarray]  # as `TwoStageSystem.extract`
-Sample = tuple[Utterance, int]  # one of an utterance's signals
+Sample = tuple[Utterance, slice]  # some of an utterance's signals
 Data = tuple[list[Utterance], list[Utterance]]  # for training, and for development
 
 
@@ -56,8 +56,6 @@ def train_stage2(
 
 def _train_part(model: Reader, part: StagePart, data: Data, work: Path, seed: int) -> None:
     title, schedule = part.title, part.schedule
-    if part.restores:
-        data = ([u for u in data[0] if u.speech], [u for u in data[1] if u.speech])
     if not (schedule.epochs and data[0]):
         return
     name = "".join(filter(str.isalnum, title))
@@ -68,17 +66,15 @@ def _train_part(model: Reader, part: StagePart, data: Data, work: Path, seed: in
             corpus.features(model, data[0], folder, f"{title}: encoding"),
             corpus.features(model, data[1], folder, f"{title}: encoding development items"),
         )
-    train, dev = ([(u, row) for u in some for row in range(u.count)] for some in data)
+    train, dev = ([(u, row) for u in some for row in model.samples(u.count)] for some in data)
 
     def loss(samples: Sequence[Sample]) -> Tensor:
         rows = [utterance.load()[row] for utterance, row in samples]
         with fast_precision(model.device):
-            if part.restores:
-                return model.restoring_loss(rows, [u.speech() for u, _ in samples if u.speech])
             if is_cached:
-                heard = pad([torch.tensor(row).to(model.device).float() for row in rows])
+                heard = pad([torch.tensor(row[0]).to(model.device).float() for row in rows])
             else:
-                heard = model.encode([row[None] for row in rows])
+                heard = model.encode(rows)
             return model.loss(*heard, [utterance.text for utterance, _ in samples])
 
     def report(epoch: int, train_loss: float) -> None:
@@ -112,15 +108,12 @@ def training_seconds(
     for video in examples[:2]:  # The first prepares kernels.
         with suppress(BenchError):  # Training names a bad file when it gets there.
             began = time.perf_counter()
-            each = len(extract(video, is_dev=False)) if extract else 1
+            each = len(model.samples(len(extract(video, is_dev=False)))) if extract else 1
             extracting = time.perf_counter() - began
     samples, caching, rest = len(examples) * each, 0.0, len(examples) * extracting
     for part in parts:
         schedule = part.schedule
         seen = schedule.epochs * min(samples, schedule.steps_per_epoch(samples) * schedule.batch)
-        if part.restores:
-            rest += seen * _seconds_to_restore(model, examples)
-            continue
         rest += seen * learning
         if not model.can_cache(part):
             rest += seen * encoding * (BACKWARD_COST if part.trains_shrinkage else 1)
@@ -140,19 +133,11 @@ def _seconds_per_signal(model: Reader, examples: Sequence[Example]) -> tuple[flo
     noise, texts = _typical_noise(examples), [model.target(examples[0])]
     with fast_precision(model.device):
         with torch.no_grad():
-            encoding = timed(lambda: model.encode([noise])[0].sum().item())
-            heard = model.encode([noise])
+            encoding = timed(lambda: model.encode(list(noise[:, None]))[0].sum().item())
+            heard = model.encode(list(noise[:, None]))
         learning = timed(lambda: model.loss(*heard, texts * SIGNALS_TIMED).backward())
     model.zero_grad()
     return encoding / SIGNALS_TIMED, learning / SIGNALS_TIMED
-
-
-def _seconds_to_restore(model: Reader, examples: Sequence[Example]) -> float:
-    noise = list(_typical_noise(examples))
-    with fast_precision(model.device):
-        seconds = timed(lambda: model.restoring_loss(noise, noise).backward())
-    model.zero_grad()
-    return seconds / SIGNALS_TIMED
 
 
 def _typical_noise(examples: Sequence[Example]) -> np.ndarray:
@@ -162,10 +147,3 @@ def _typical_noise(examples: Sequence[Example]) -> np.ndarray:
             lengths.append(example.seconds)
     shape = (SIGNALS_TIMED, round(np.mean(lengths or [1]) * SAMPLE_RATE))
     return np.random.default_rng(0).uniform(-1, 1, shape)
-
-
-def timed(work: Callable[[], object]) -> float:
-    work()  # The first call prepares kernels.
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began

@@ -5,10 +5,11 @@ The decoder is frozen too, but for adapters where it attends to the sound.
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soxr
 import torch
 import transformers
 from torch import Tensor, nn
@@ -21,6 +22,8 @@ from silentbench_baselines.pretrained import (
     most_tokens,
     prefer_plain_attention,
 )
+from silentbench_baselines.restoring.channels import Channels
+from silentbench_baselines.restoring.training import Lesson, Teacher
 from silentbench_baselines.training.adapters import Adapter
 from silentbench_baselines.training.loop import fast_precision, has_bfloat16
 from silentbench_baselines.vsg.decoding import (
@@ -38,7 +41,6 @@ from silentbench_baselines.vsg.shrinkage import MelShrinkage
 
 WINDOW = WHISPER_SECONDS * SAMPLE_RATE
 CHINESE = re.compile(r"[\u3400-\u9fff]")
-AUDIBLE_RANGE = 1.5  # of Whisper's log-mel, which is 60 dB
 ADAPTED = ("q_proj", "k_proj", "v_proj", "out_proj")
 # The adapters start from nothing, and must move faster than the shrinkage after its head start.
 ADAPTER_SCALE = 6
@@ -91,11 +93,10 @@ class WhisperReader(Reader):
         bands = len(whisper.get_buffer("mel"))
         self.shrinkage = MelShrinkage(bands, shape.channels, shape.blocks)
         self.decoder = WhisperDecoder(whisper, settings.decoder.rank, language)
-        start = StagePart("Stage 2, head start", settings.stage2.head_start, True, restores=True)
-        self.stage2 = [start] * shape.train + [StagePart("Stage 2", settings.stage2, shape.train)]
+        self.stage2 = [StagePart("Stage 2", settings.stage2, shape.train)]
 
     def can_cache(self, part: StagePart) -> bool:
-        return False  # Each signal is varied anew whenever it is met.
+        return False  # A sample may be one signal or all, whenever it is met.
 
     def target(self, example: Example) -> str:
         """Mandarin's normal form would run the words of an English sentence together."""
@@ -104,20 +105,51 @@ class WhisperReader(Reader):
     def size(self, text: str, signals: Callable[[], np.ndarray]) -> int:
         return signals().shape[1]  # Across languages, a text's length says little.
 
-    def encode(self, groups: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
-        signals = [signal for group in groups for signal in group]
-        mels = self.shrinkage([self._varied(signal)[0] for signal in signals])
-        features, is_real = pad([self.encoder.from_mel(mel.T[None])[0] for mel in mels])
-        return self.encoder.back(features, is_real), is_real
+    def samples(self, signals: int) -> list[slice]:
+        each = self.settings.stage2.signals  # of one take
+        return [slice(first, first + each) for first in range(0, signals, each)]
 
-    def restoring_loss(self, signals: Sequence[np.ndarray], speech: Sequence[np.ndarray]) -> Tensor:
-        """It needs no transcript and no encoder, so it is cheap and cannot learn the text."""
-        heard, clean = zip(*map(self._varied, signals, speech, strict=True), strict=True)
-        errors = []
-        for restored, wanted in zip(self.shrinkage(list(heard)), clean, strict=True):
-            shared = min(len(restored), len(wanted))
-            errors.append(restored[:shared] - wanted[:shared].clamp(wanted.max() - AUDIBLE_RANGE))
-        return torch.cat(errors).abs().mean()
+    def learn_from_speech(
+        self, train: Sequence[Example], dev: Sequence[Example], work: Path, seed: int
+    ) -> None:
+        if self._needs_head_start and train:
+            self._head_start.train((train, dev), self.width, seed, work, "Stage 2, head start")
+
+    def seconds_to_learn_from_speech(self, train: Sequence[Example]) -> float:
+        return self._head_start.seconds(train) if self._needs_head_start and train else 0
+
+    @property
+    def _needs_head_start(self) -> bool:
+        is_wanted = self.settings.shrinkage.train and self.settings.stage2.head_start.epochs
+        return bool(is_wanted) and not self.is_adapted
+
+    @cached_property
+    def _head_start(self) -> Lesson:
+        return Lesson(self.shrinkage, self._restoring_loss, self.settings.stage2.head_start)
+
+    def _restoring_loss(self, teacher: Teacher, channels: Channels, speech: Tensor) -> Tensor:
+        pixels = 1 if self._draws_alone() else self.settings.stage2.signals
+        return teacher.loss(self._shrunk(channels.at_pixels(pixels)), speech)
+
+    def encode(self, groups: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+        """Each group's signals are pooled, so there is one row of features for each group."""
+        states = []
+        for group in groups:
+            signals = torch.tensor(group[:1] if self._draws_alone() else group).float()
+            signals = functional.pad(signals, (0, max(SHORTEST_SAMPLES - group.shape[1], 0)))
+            states.append(self.encoder.in_window(self._shrunk(signals.to(self.device)[None]))[0])
+        return pad(states)
+
+    def _draws_alone(self) -> bool:
+        """So that the votes on texts, which read each signal alone, are trained for too."""
+        return self.shrinkage.training and float(torch.rand(())) < self.settings.stage2.alone_share
+
+    def _shrunk(self, signals: Tensor) -> Tensor:
+        """(videos, signals, samples) to (videos, bands, frames)."""
+        with torch.autocast(self.device.type, enabled=False):
+            mel = self.encoder.pooled_mel(signals)
+        with fast_precision(self.device):
+            return self.shrinkage(mel.mT).mT.float()
 
     def loss(self, features: Tensor, is_real: Tensor, texts: Sequence[str]) -> Tensor:
         whisper, rows = self.encoder, []
@@ -142,30 +174,13 @@ class WhisperReader(Reader):
 
     def _transcribe_window(self, signals: np.ndarray) -> list[str]:
         longest = most_tokens(signals.shape[1] / SAMPLE_RATE)
-        if not self.is_adapted:  # Whisper's decoder has only ever met whole windows.
-            signals = np.pad(signals, [(0, 0), (0, WINDOW - signals.shape[1])])
-        heard = (self.encode([some]) for some in in_portions(signals))
+        portions = [list(some[:, None]) for some in in_portions(signals)]
+        heard = map(
+            self.encode, [[signals]] if self.settings.voting.method == "spectra" else portions
+        )
         found = read_signals(self.decoder, heard, longest, self.settings.search, self.reads_jointly)
         # A token may hold part of a character, which then cannot be shown.
         return [self.encoder.tokenizer.decode(each).replace("\ufffd", "").strip() for each in found]
-
-    def _varied(self, signal: np.ndarray, *speech: np.ndarray) -> list[Tensor]:
-        """The (frames, bands) of a signal and of its speech. In training, both get another pitch
-        and tempo, and the signal may get more of the sensor's noise, which is white."""
-        sounds = [np.asarray(each, np.float32) for each in (signal, *speech)]
-        if self.training:
-            how, (pace, chance, level) = self.settings.stage2, torch.rand(3).tolist()
-            rate = SAMPLE_RATE * how.speed ** (2 * pace - 1)
-            sounds = [soxr.resample(each, rate, SAMPLE_RATE, "MQ") for each in sounds]
-            if chance < how.noisy_share:
-                low, high = how.noise_db
-                deviation = sounds[0].std() * 10 ** ((low + level * (high - low)) / 20)
-                sounds[0] = sounds[0] + deviation * torch.randn(len(sounds[0])).numpy()
-        return [self._mel(torch.tensor(sound).to(self.device)) for sound in sounds]
-
-    def _mel(self, sound: Tensor) -> Tensor:
-        sound = functional.pad(sound, (0, max(SHORTEST_SAMPLES - len(sound), 0)))
-        return self.encoder.log_mel(sound[None] / sound.abs().max().clamp(min=1e-9))[0].T
 
 
 class WhisperDecoder(nn.Module):

@@ -13,12 +13,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from silentbench import SAMPLE_RATE, BenchError, CannotRun, Example, Input, notify
-from silentbench_baselines.training.loop import fit
+from silentbench_baselines.training.loop import fit, timed
 from silentbench_baselines.training.weights import load_network, write_weights
 from silentbench_baselines.vsg import corpus
 from silentbench_baselines.vsg.reader import like_pas
 from silentbench_baselines.vsg.settings import UpsamplerSettings
-from silentbench_baselines.vsg.training import timed
 from silentbench_baselines.vsg.upsample.networks import Upsampler, build
 
 NEARLY = 0.75  # A camera at this share of a rate passes for one at that rate.
