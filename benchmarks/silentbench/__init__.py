@@ -16,6 +16,7 @@ lazy from silentbench.commands.leaderboard import leaderboard as leaderboard
 lazy from silentbench.commands.list import catalogue as catalogue
 lazy from silentbench.commands.new_system import new_system as new_system
 lazy from silentbench.commands.reproduce import reproduce as reproduce
+lazy from silentbench.commands.rescore import rescore as rescore
 lazy from silentbench.commands.run import run as run
 lazy from silentbench.commands.score import score as score
 lazy from silentbench.commands.show import show as show
@@ -27,6 +28,7 @@ lazy from silentbench.commands.verify import verify as verify
 lazy from silentbench.datasets.corpus import Corpus as Corpus
 lazy from silentbench.datasets.data import Data as Data
 lazy from silentbench.datasets.items import Item as Item
+lazy from silentbench.devices import resolve_device as resolve_device
 lazy from silentbench.errors import BenchError as BenchError
 lazy from silentbench.errors import CannotRun as CannotRun
 lazy from silentbench.errors import first_few as first_few

@@ -24,6 +24,7 @@ lazy from distributed.client import ClosedClientError
 lazy from distributed.scheduler import KilledWorker
 lazy from loky import ProcessPoolExecutor, cpu_count
 
+from silentbench.devices import ON_CLUSTER
 from silentbench.errors import BenchError, CannotRun, describe
 from silentbench.progress import notify, progress_bar
 from silentbench.storage import CACHE_VARIABLE, cache_folder
@@ -140,7 +141,7 @@ def spread[Job, Done](
         return
     # Through the shared disk, which outlives any worker and spares the scheduler a large model.
     with tempfile.NamedTemporaryFile(dir=cache_folder("jobs").absolute()) as file:
-        cloudpickle.dump(work, file)
+        dump_for_workers(work, file)
         file.flush()
         settings = {k: v for k, v in os.environ.items() if k.startswith("SILENTBENCH_")}
         run = partial(_run_packed, Path(file.name), Path.cwd(), settings, sys.path)
@@ -169,6 +170,20 @@ def in_workers[Job, Done](
             finished.append(done)
             advance(1)
     return finished
+
+
+def dump_for_workers(work: object, file: Any) -> None:
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            """A tensor leaves its GPU behind, since a worker may have none."""
+            torch = sys.modules.get("torch")
+            if not (torch and isinstance(value, torch.Tensor)) or value.device.type == "cpu":
+                return super().reducer_override(value)
+            if isinstance(value, torch.nn.Parameter):
+                return torch.nn.Parameter, (value.detach().cpu(), value.requires_grad)
+            return torch.as_tensor, (value.detach().cpu(),)
+
+    Pickler(file).dump(work)
 
 
 def _or_error[Job, Done](work: Callable[[Job], Done], job: Job) -> Done | BenchError:
@@ -243,7 +258,7 @@ def _run_packed(
             f"({CACHE_VARIABLE}) must have the same paths on every machine."
         )
     os.chdir(folder)
-    os.environ.update(settings | {CACHE_VARIABLE: str(packed.parents[1])})
+    os.environ.update(settings | {CACHE_VARIABLE: str(packed.parents[1]), ON_CLUSTER: "1"})
     sys.path += [place for place in imports if place not in sys.path]
     os.environ.pop(SAFE_PATH, None)  # A system's program may import the files beside it.
     return _unpacked(packed)(job)

@@ -60,12 +60,12 @@ def write_over(path: Path) -> Iterator[Path]:
         if is_theirs and not filecmp.cmp(path, scratch, shallow=False):
             place = path.rename(first_free(path.parent, f"{path.name}.earlier-"))
             notify(f"{path} held something else, which is now in {place}.")
-    _receipt(path).write_text(identity(path))
+    _receipt(path).write_text(content_hash(path))
 
 
 def is_ours(path: Path) -> bool:
     """Whether `write_over` wrote it, and nobody has changed it since."""
-    return _receipt(path).exists() and _receipt(path).read_text() == identity(path)
+    return _receipt(path).exists() and _receipt(path).read_text() == content_hash(path)
 
 
 def _receipt(path: Path) -> Path:
@@ -135,11 +135,10 @@ def digest(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def identity(path: Path) -> str:
-    """A cache key that changes when the file does, or any file of the folder."""
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    stats = [(file, file.stat()) for file in files if file.is_file()]
-    return digest([(file.resolve(), stat.st_size, stat.st_mtime_ns) for file, stat in stats])
+def file_state(path: Path) -> str:
+    """Changes whenever the file is touched or replaced. Only for what is quick to work out again."""
+    stat = path.stat()
+    return digest(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
 
 
 def content_hash(path: Path) -> str:

@@ -149,6 +149,7 @@ class GmmHmm:
     def train(self, train: Sequence[Example], dev: Sequence[Example], out: Path) -> None:
         settings, work = self.settings, out / WORK
         extra = read_sentences(Path(settings.text), self.language) if settings.text else []
+        self.extra_texts = [" ".join(sentence) for sentence in extra]  # The harness counts them.
         sentences = [*map(self._words_of, train), *extra]
         spoken = {word for sentence in sentences[: len(train)] for word in sentence}
         if not spoken:

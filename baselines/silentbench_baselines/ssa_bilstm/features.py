@@ -45,7 +45,7 @@ class MouthFeatures:
 
     @cached_property
     def _identity(self) -> bytes:
-        sums = [values.double().sum().item() for values in self._model.parameters()]
+        sums = [values.cpu().double().sum().item() for values in self._model.parameters()]
         return repr((self._side, np.array(sums, "f4").tolist())).encode()
 
     @torch.no_grad()

@@ -86,7 +86,7 @@ class Reader(nn.Module):
         """Groups of (signals, samples) to (all signals, frames, width), and the real frames."""
         with torch.autocast(self.device.type, enabled=False):  # bfloat16 would add noise
             shrunk = [
-                self.shrinkage(torch.tensor(group).to(self.device).float()) for group in groups
+                self.shrinkage(torch.tensor(group).float().to(self.device)) for group in groups
             ]
         return self.encoder(shrunk, self.mask if self.training else 0)
 

@@ -28,6 +28,7 @@ TIERS = (
     ("seed",),
     ("training",),
     ("models", "judge", "card", "parameters"),
+    ("weights", "code"),
     ("hardware",),
     ("versions", "packages"),
     ("date",),
@@ -46,12 +47,16 @@ class Entry:
     units: np.ndarray  # each item's resampling unit, numbered in the order of their names
     was_scored_again: bool
     variant: str = ""  # what sets it apart from the system's other runs
-    rank: int | None = None  # None for a floor or the ceiling
+    rank: int | None = None  # None for a floor, the ceiling or an invalid result
 
     @property
     def name(self) -> str:
-        remark = self.variant if self.rank else self.record.role
+        remark = ", ".join(filter(None, [self.variant, self.why_unranked]))
         return f"{self.record.system} ({remark})" if remark else self.record.system
+
+    @property
+    def why_unranked(self) -> str | None:
+        return self.record.invalidity if self.record.role == "system" else self.record.role
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +66,12 @@ class Board:
     test: Record  # any entry's, for the facts that they all share
     labels: list[str]
     systems: list[Entry]  # from best to worst
-    bounds: list[Entry]  # the ceiling and the floors
+    unranked: list[Entry]  # invalid results, the ceiling and the floors
     apart: np.ndarray  # whether the paired test separates each two of `systems`
 
     @property
     def entries(self) -> list[Entry]:
-        return self.systems + self.bounds
+        return self.systems + self.unranked
 
     @cached_property
     def metrics(self) -> list[Metric]:
@@ -119,7 +124,8 @@ def make_boards(entries: Iterable[Entry]) -> list[Board]:
     ]
     titles = Counter(board.title for board in boards)
     for board in [board for board in boards if titles[board.title] > 1]:
-        board.labels.append(f"test set {board.test.fingerprint[:KEY_DIGITS]}")
+        parts = board.test.fingerprint.split("-")
+        board.labels.append(f"test set {'-'.join(part[:KEY_DIGITS] for part in parts)}")
     return sorted(boards, key=_board_order)
 
 
@@ -133,11 +139,11 @@ def _make_board(key: str, members: list[Entry]) -> Board:
         entries += [replace(entry, variant=variants[entry.key]) for entry in kept]
     sign = -1 if task.ranking.higher_is_better else 1
     entries.sort(key=lambda entry: (sign * entry.score.value, entry.record.system, entry.variant))
-    systems = [entry for entry in entries if entry.record.role == "system"]
-    apart, test = _separated(systems), systems[0].record
+    systems = [entry for entry in entries if not entry.why_unranked]
+    apart, first = _separated(systems), next(e for e in entries if e.record.role == "system")
     ranked = [replace(e, rank=rank) for e, rank in zip(systems, shared_ranks(apart), strict=True)]
-    bounds = [entry for entry in entries if entry.record.role != "system"]
-    return Board(key, task, test, _labels(systems[0]), ranked, bounds, apart)
+    unranked = [entry for entry in entries if entry.why_unranked]
+    return Board(key, task, first.record, _labels(first), ranked, unranked, apart)
 
 
 def _grouped[Member, Key](
@@ -159,7 +165,7 @@ def _board_order(board: Board) -> tuple[object, ...]:
     task, test = board.task, board.test
     slight = (test.dataset == "demo", test.limited, test.synthetic, test.origin == "simulated")
     place = [*OUR_TASKS, task].index(task), task.name, task.description
-    return place, slight, board.title, board.key
+    return place, -test.protocol, slight, board.title, board.key
 
 
 def _labels(entry: Entry) -> list[str]:

@@ -19,6 +19,10 @@ CSV_START = "task,dataset,condition,fingerprint,rank,system,"
 # What comes and goes with the results ends in a key, which a user's renamed copy does not.
 KEYED = re.compile(r"(.*-)?[0-9a-f]{8}([0-9a-f]{8})?")
 
+# That cell depends on the corpora of whoever built a table, so no other machine can check it. It
+# ends a row of Markdown or LaTeX, and in CSV the number of items and the protocol follow.
+SCORED_AGAIN = re.compile(rb"(?<=[|&] )(yes|no) *(?=\|$|\\\\$)|(?<=,)(yes|no)(?=,\d+,\d+,)")
+
 Files = dict[str, str | bytes]  # by their paths within the output folder
 
 
@@ -33,7 +37,7 @@ def differences(out: Path, files: Files, folders: list[str]) -> dict[str, str]:
     for name, content in files.items():
         if not (path := out / name).is_file():
             found[str(path)] = "missing"
-        elif path.read_bytes().splitlines() != _marked(path, content).splitlines():
+        elif _checked(path.read_bytes()) != _checked(_marked(path, content)):
             found[str(path)] = "stale"
     return found | {str(path): "left over" for path in _left_over(out, files, folders)}
 
@@ -51,6 +55,10 @@ def write(out: Path, files: Files, folders: list[str]) -> None:
         path.unlink()
         with suppress(OSError):  # It still holds other files.
             path.parent.rmdir()
+
+
+def _checked(data: bytes) -> list[bytes]:
+    return [SCORED_AGAIN.sub(b"", line) for line in data.splitlines()]
 
 
 def _marked(path: Path, content: str | bytes) -> bytes:

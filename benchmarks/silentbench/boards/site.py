@@ -41,7 +41,7 @@ ADDRESSES = {
 }
 SECTIONS = {
     "Run": ("date", "recipe", "seed", "timeout", "real_time_factor", "hardware", "view"),
-    "Model": ("parameters", "models", "seen_in_training"),
+    "Model": ("parameters", "models", "weights", "code", "seen_in_training", "recordings_seen"),
     "Test set": ("dataset", "split", "items", "left_out", "fingerprint", "protocol", "judge"),
 }
 

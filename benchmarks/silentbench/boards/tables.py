@@ -44,10 +44,10 @@ MEANINGS = {
     "real_time_factor": "Real-time factor: the system's time over the recordings' length, on its "
     "own hardware.",
     "encoder": "The pretrained models that the system loads.",
-    "seen_in_training": "Test items whose sentence any stage of training saw, where the harness "
-    "did that training.",
-    "scored_again": "Whether bench verify computed these scores again from the raw predictions "
-    "and the corpus's references.",
+    "seen_in_training": "Test items whose sentence or recording any stage of training saw, where "
+    "the harness did that training.",
+    "scored_again": "Whether bench verify, on the machine that wrote this page, computed these "
+    "scores again from the raw predictions and the corpus's references.",
 }
 SHOWN_IF_EMPTY = ["parameters", "real_time_factor"]
 
@@ -212,7 +212,7 @@ def notes(board: Board) -> list[str]:
         lines.append("The video is simulated: these are not scores on a camera's recordings.")
     if test.origin is None:
         lines.append("Scored against bare references, so the recordings are not known.")
-    if board.bounds:
+    if any(record.role != "system" for record in records):
         lines.append(
             "A floor is a sound that knows nothing of what was said. The ceiling is the true "
             "spectrogram through the vocoder. Neither is ranked."

@@ -12,12 +12,12 @@ from silentbench.cli import options, output
 from silentbench.cli.options import data_options, expands, option
 from silentbench.errors import BenchError
 from silentbench.progress import counted
+lazy from silentbench.cli.scores import show_result
 lazy from silentbench.papers.paper_table import PaperTable
 
 app = Typer()
-NOT_SCORED_AGAIN = (
-    "not scored again, which takes --data, for speech --predictions, and for a plug-in --task"
-)
+PluginTask = Annotated[str | None, option("A plug-in's, to score with.", "T", None, "--task")]
+Sounds = Annotated[Path | None, option("The sounds of a speech result.", "DIR")]
 CURE = "Score the whole test set, without --splits or --limit, and edit none of the result's files."
 
 
@@ -50,9 +50,9 @@ def verify(
     results: Annotated[
         list[Path] | None, Argument(help="By default, leaderboard/results.", metavar="[RESULT]...")
     ] = None,
-    task: Annotated[str | None, option("A plug-in's, to score with.", "T", None, "--task")] = None,
+    task: PluginTask = None,
     references: options.References = None,
-    predictions: Annotated[Path | None, option("The sounds of a speech result.", "DIR")] = None,
+    predictions: Sounds = None,
     json: options.Json = False,
 ) -> None:
     """Score results again, and check their test items and metadata."""
@@ -62,13 +62,45 @@ def verify(
     failed = [verdict for verdict in verdicts if verdict.faults]
     lines = []
     for verdict in verdicts:
-        how = "scored again" if verdict.scored_again else NOT_SCORED_AGAIN
-        lines += [f"FAILED {verdict.folder}" if verdict.faults else f"ok {verdict.folder}: {how}"]
+        passed = (
+            "ok {}: scored again" if verdict.scored_again else "consistent {}: not scored again"
+        )
+        lines.append(("FAILED {}" if verdict.faults else passed).format(verdict.folder))
+        lines += [f"  Could not check {what}." for what in verdict.unchecked]
     total = f"{counted(len(verdicts), 'result')}, {len(failed):,} failed"
+    if unscored := sum(not (verdict.faults or verdict.scored_again) for verdict in verdicts):
+        total += f", {unscored:,} not scored again"
     output.show(json, verdicts, *lines, total)
     if failed:
         reasons = [f"{verdict.folder}: {'; '.join(verdict.faults)}." for verdict in failed]
         raise BenchError("\n".join([*reasons, CURE]))
+
+
+@app.command()
+@options.spreads
+@expands("data", data_options)
+def rescore(
+    result: Annotated[Path, Argument(help="A result's or a submission's folder.")],
+    data: "silentbench.Data",
+    task: PluginTask = None,
+    references: options.References = None,
+    predictions: Sounds = None,
+    judge: options.Judge = None,
+    out: Annotated[Path | None, option("By default, beside the old one.", "DIR")] = None,
+    json: options.Json = False,
+) -> None:
+    """Score an old result's raw predictions under today's protocol."""
+    with output.systems_speak_to_stderr():
+        new = silentbench.rescore(
+            result,
+            data,
+            task=task,
+            references=references,
+            predictions=predictions,
+            judge=judge,
+            out=out,
+        )
+    output.show_json(new.record) if json else show_result(new)
 
 
 @app.command()

@@ -31,8 +31,12 @@ def show_result(result: Result, overrides: Sequence[str] = ()) -> None:
     if record.left_out:
         facts.append(f"{record.left_out:,} left out for want of a reference")
     if record.seen_in_training is not None:
-        facts.append(f"{counted(record.seen_in_training, 'sentence')} seen in training")
+        facts.append(f"{record.seen_in_training:,} seen in training")
+    if record.recordings_seen:
+        facts.append(f"{record.recordings_seen:,} of those as the very recordings")
     print(f"  {', '.join(facts)}")
+    if record.invalidity:
+        print(f"  This result cannot rank: it {record.invalidity}.")
     if record.dataset == "demo":
         print(f"  {DEMO_WARNING}")
     if result.folder:

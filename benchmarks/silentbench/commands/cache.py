@@ -17,11 +17,15 @@ KINDS = {
     "aishell1": "Unpacked archives.",
     "grid": "Unpacked archives.",
     "tables": "Recordings from inside Parquet files and `datasets` tables.",
+    "sheets": "Contact sheets of mouths, from `data check`.",
+    "hashes": "The hashes of the files that were read.",
+    "written": "Which files a command wrote, and may write again. Cleared only by name.",
+    "verified": "Which results `verify` scored again. Cleared only by name.",
     "checkpoints": "Weights trained without --out. Cleared only by name.",
     "runs": "The answers of unfinished runs. Cleared only by name.",
     "jobs": "Scratch files of running commands, and of killed ones. Cleared only by name.",
 }
-WORK = ("checkpoints", "runs", "jobs")
+WORK = ("written", "verified", "checkpoints", "runs", "jobs")
 
 
 @dataclass(frozen=True)

@@ -53,21 +53,25 @@ def run(
     chain = chain.with_weights(dataset)
 
     about = chain.describe() | {"view": data.view.model_dump(exclude_none=True)}
-    key = digest(described, about, test.key(), chain.key())
+    # Without the recordings, so that after one is mended only that one is predicted again.
+    work = cache_folder("runs") / digest(
+        described | {"fingerprint": test.texts}, about, chain.key()
+    )
+    key = digest(work.name, test.key())
     name = "-".join(map(safe_name, [chain.card.name, task.name, dataset.name, key[:8]]))
     folder = Path(out) if out else RESULTS_FOLDER / name
     about["key"] = digest(key, scorer.key())
     if reuse and (done := check_vacant(folder, task)) and done.record.key == about["key"]:
         return done
 
-    work = cache_folder("runs") / key
     with exclusive(work, wait=True):
         outcome = predict_all(chain, test, work)
-        about |= chain.describe_training(test) | outcome.about
+        about |= chain.describe_origin(test) | outcome.about
         about["real_time_factor"] = outcome.real_time_factor
         evaluation = scorer.with_floors(scorer.score(outcome.predictions, outcome.failures))
         seconds = {id: answer.seconds for id, answer in outcome.answers.items()}
         result = make_result(test, scorer.with_exhibits(evaluation, work), about, seconds)
         result = write_result(result, folder)
-        shutil.rmtree(work)
+        if not outcome.failures:  # A repeat then tries only those.
+            shutil.rmtree(work)
     return result

@@ -10,11 +10,12 @@ from silentbench.commands.verify import SUBMISSIONS
 from silentbench.errors import BenchError, check_is_folder, checked_types
 from silentbench.progress import notify
 from silentbench.results.audit import audit
-from silentbench.results.folder import RECORD, read_result, stamp, write_result
+from silentbench.results.folder import RECORD, note_scored_again, read_result, write_result
 from silentbench.results.record import FORMAT, INCIDENTALS
 from silentbench.results.result import Result
 from silentbench.storage import digest, safe_name
 from silentbench.systems.card import Card
+from silentbench.tasks.task import PROTOCOL_VERSION
 
 
 @checked_types
@@ -37,6 +38,10 @@ def submit(
     name = result.folder or f"'{record.system}'"
     if record.role != "system":
         raise BenchError(f"{name} is a {record.role}. It comes along with a system's result.")
+    if record.protocol < PROTOCOL_VERSION:
+        raise BenchError(f"{name} follows protocol {record.protocol}. Run `bench rescore` on it.")
+    if record.invalidity:
+        raise BenchError(f"{name} cannot be submitted: it {record.invalidity}.")
     about = record.card or {
         "name": record.system,
         "accepts": [task.accepts],
@@ -71,7 +76,7 @@ def submit(
     written = write_result(publishable(result), folder, _yaml(about | settings))
     # The rest need the corpus or a package, and `verify`.
     if not (task.sound_metrics or written.withheld or record.task_definition):
-        stamp(folder)
+        note_scored_again(folder)
     for floor in result.floors:
         place = board / f"floors-{record.board_key[:8]}" / safe_name(floor.record.system)
         if not (place / RECORD).exists():

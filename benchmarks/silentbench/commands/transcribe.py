@@ -14,7 +14,7 @@ from silentbench.media.video import WHOLE, View
 from silentbench.storage import cache_folder, digest, exclusive, write_over
 from silentbench.systems.card import Card
 from silentbench.systems.chain import find_cards, find_chain, joined
-from silentbench.systems.checkpoint import Checkpoint, demo_weights
+from silentbench.systems.checkpoint import Checkpoint, demo_weights, means_demo
 from silentbench.tasks.selection import Selection
 from silentbench.tasks.sources import INPUTS
 from silentbench.tasks.task import ASR_CER, ASR_WER, TASKS, Task
@@ -68,8 +68,6 @@ def transcribe(
     work = cache_folder("runs") / digest(test.key(), chain.key(), task.name)
     with exclusive(work, wait=True):
         outcome = predict_all(chain, test, work)
-        if outcome.failures and not outcome.answers:
-            raise BenchError(f"'{chain.card.name}' failed on all the speech in {file}: see above.")
         cues = [
             Cue(*span, text)
             for id, span in zip(stretches, spans, strict=True)
@@ -78,7 +76,8 @@ def transcribe(
         if out:
             with write_over(Path(out)) as scratch:
                 scratch.write_text(render(cues, Path(out).suffix.lower()), "utf-8", newline="")
-        shutil.rmtree(work)
+        if not outcome.failures:  # A repeat then tries only those.
+            shutil.rmtree(work)
     return Transcript(cues, len(outcome.failures))
 
 
@@ -95,7 +94,7 @@ def _task(
         )
     if language not in (None, "zh", "en"):
         raise BenchError(f"The language must be zh or en, not '{language}'.")
-    folders = [demo_weights(card) for card in cards] if checkpoint == "demo" else [checkpoint]
+    folders = [demo_weights(card) for card in cards] if means_demo(checkpoint) else [checkpoint]
     records = [Checkpoint.read(Path(folder)) for folder in folders if folder]
     trained = [TASKS[each.task].language for each in records if each and TASKS.is_ours(each.task)]
     shipped = [spoken for card in cards for spoken in card.general_weights if not checkpoint]

@@ -14,8 +14,9 @@ from pathlib import Path
 lazy import requests
 
 from silentbench.errors import BenchError, damaged
+from silentbench.identity import recording_version
 from silentbench.progress import progress_bar
-from silentbench.storage import PARTIAL, cache_folder, exclusive, identity
+from silentbench.storage import PARTIAL, cache_folder, exclusive
 
 TIMEOUT_SECONDS = 60
 CHUNK_BYTES = 1 << 20
@@ -97,7 +98,7 @@ def _md5(path: Path) -> str:
 def unpacked(archive: Path, corpus: str, extract: Callable[[Path], None]) -> Path:
     """The folder that `extract` has filled, now or before. It is in the cache, since a corpus's
     own folder may be read-only or shared."""
-    target = cache_folder(corpus) / identity(archive)
+    target = cache_folder(corpus) / recording_version(archive)
     if not target.exists():
         unpack(archive, target, extract)
     return target

@@ -18,7 +18,7 @@ from silentbench.media.container import CONTAINER_SUFFIXES
 from silentbench.media.face_video import open_footage
 from silentbench.media.readers import open_video
 from silentbench.media.video import Video, spans
-from silentbench.metrics.normalise import sentence_key
+from silentbench.metrics.normalise import sentence_keys
 from silentbench.parallel import spread
 from silentbench.progress import notify, track
 from silentbench.storage import write_over
@@ -72,7 +72,7 @@ def check(dataset: Dataset, sheet: Path) -> DataReport:
         speakers = {item.speaker for item in items} - {None}
         return SplitSummary(len(items), len(speakers), sum(hours[item.id] for item in items))
 
-    trained = {sentence_key(item.text) for item in dataset.split("train") if item.text}
+    trained = {key for i in dataset.split("train") if i.text for key in sentence_keys(i.text)}
     untranscribed = [
         f"{item.path} has {'no' if item.text is None else 'an empty'} transcript."
         for item in dataset.items
@@ -87,7 +87,7 @@ def check(dataset: Dataset, sheet: Path) -> DataReport:
         damaged=damaged,
         unmatched=untranscribed + dataset.unmatched,
         test_sentences_in_training=sum(
-            sentence_key(item.text) in trained for item in dataset.split("test") if item.text
+            bool(sentence_keys(i.text) & trained) for i in dataset.split("test") if i.text
         ),
         faceless_frames=faces.faceless,
         contact_sheet=faces.draw(sheet),

@@ -1,20 +1,19 @@
 """A dataset is a light list of items; their sound and frames load late."""
 
-import hashlib
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 lazy import datasets
 
 from silentbench.errors import BenchError, unknown_name
+from silentbench.identity import recording_hashes
 from silentbench.media.audio import AUDIO_SUFFIXES
 from silentbench.media.readers import video_files
 from silentbench.media.video import WHOLE, View
-from silentbench.storage import identity
+from silentbench.storage import digest
 
 SPLITS = ("train", "dev", "test")
 SPLIT_ALIASES = {
@@ -42,6 +41,11 @@ class Item:
     def take(self) -> tuple[Path, float | None, float | None]:
         """The same for items that show one stretch of one recording, such as two regions."""
         return self.audio or self.path, self.view.start, self.view.end
+
+    @property
+    def files(self) -> list[Path]:
+        own = video_files(self.path) if self.is_video else [self.path]
+        return [*own, self.audio] if self.audio and self.audio != self.path else own
 
     @property
     def is_video(self) -> bool:
@@ -122,22 +126,16 @@ def _one_item(name: str, views: list[Item]) -> Item:
     )
 
 
-def items_key(items: Iterable[Item]) -> str:
-    """Changes with the items or their files, and is quick enough for a whole corpus."""
-    hashed, real_folder = hashlib.sha256(), cache(os.path.realpath)
+def recordings_key(items: Sequence[Item]) -> str:
+    """Changes with the content of the items' files, and the stretches of them that are used."""
+    files = [item.files for item in items]
+    hashes = iter(recording_hashes(file for own in files for file in own))
+    pairs = zip(items, files, strict=True)
+    return digest([(i.id, i.view.start, i.view.end, [*islice(hashes, len(f))]) for i, f in pairs])
 
-    def sound_file(path: Path) -> object:
-        folder, _, name = str(path).rpartition(os.sep)
-        try:
-            stat = path.stat()
-        except OSError:
-            return None
-        return real_folder(folder), name, stat.st_size, stat.st_mtime_ns
 
-    for item in items:
-        files = [*map(identity, video_files(item.path))] if item.is_video else sound_file(item.path)
-        sound = item.audio and sound_file(item.audio)
-        view = None if item.view is WHOLE or item.view == WHOLE else item.view.model_dump()
-        about = item.id, item.text, item.split, item.group, view
-        hashed.update(ascii((about, files, sound)).encode())
-    return hashed.hexdigest()[:16]
+def items_key(items: Sequence[Item]) -> str:
+    """Changes with the items or their files, but not with where those lie."""
+    views = (None if i.view is WHOLE or i.view == WHOLE else i.view.model_dump() for i in items)
+    about = [(i.text, i.split, i.group, view) for i, view in zip(items, views, strict=True)]
+    return digest(about, recordings_key(items))

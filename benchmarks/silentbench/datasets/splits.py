@@ -9,7 +9,8 @@ lazy from scipy.cluster.hierarchy import DisjointSet
 from silentbench.datasets.items import SPLITS, Dataset, Item
 from silentbench.datasets.transcripts import numbered_lines
 from silentbench.errors import BenchError, existing
-from silentbench.metrics.normalise import sentence_key
+from silentbench.identity import recording_hashes
+from silentbench.metrics.normalise import sentence_keys
 from silentbench.storage import digest, read_text
 
 
@@ -59,8 +60,12 @@ def _families(items: Sequence[Item]) -> list[list[str]]:
     """The sorted ids of each set of items that share a sentence, a group or a recording."""
     families = DisjointSet(item.id for item in items)
     owners: dict[tuple[int, object], str] = {}
-    for item in items:
-        for link in enumerate([item.text and sentence_key(item.text), item.group, item.take]):
+    # Copies of a file are one recording, whatever they are called.
+    hashes = recording_hashes(item.take[0] for item in items)
+    for item, hash in zip(items, hashes, strict=True):
+        copy = hash and (hash, *item.take[1:])
+        sentences = [(0, key) for key in sentence_keys(item.text)] if item.text else []
+        for link in [*sentences, (1, item.group), (2, item.take), (3, copy)]:
             if link[1]:
                 families.merge(item.id, owners.setdefault(link, item.id))
     return [sorted(ids) for ids in families.subsets()]

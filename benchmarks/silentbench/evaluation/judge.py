@@ -15,8 +15,7 @@ from silentbench.media.video import WHOLE
 from silentbench.metrics.normalise import is_mandarin
 from silentbench.progress import notify
 from silentbench.settings import without_paths
-from silentbench.storage import cache_folder, content_hash, digest, read_text, write_text
-from silentbench.systems import checkpoint
+from silentbench.storage import cache_folder, digest, read_text, write_text
 from silentbench.systems.card import find_card, installed_cards
 from silentbench.systems.chain import Chain, find_chain
 from silentbench.tasks.selection import Selection
@@ -34,10 +33,7 @@ class Judge:
     @cached_property
     def about(self) -> dict[str, Any]:
         """For the result's record. Its hash is the same on every machine."""
-        folders = [system.weights.folder for system in self.chain.systems]
-        files = [file for folder in folders if folder for file in sorted(folder.rglob("*"))]
-        # The checkpoint's record names local files.
-        hashes = [content_hash(f) for f in files if f.is_file() and f.name != checkpoint.RECORD]
+        hashes = [system.weights_hash for system in self.chain.systems]
         described = self.chain.describe(), self.chain.describe_models()["models"]
         hash = digest(without_paths(described), hashes)
         kept = cache_folder("judged") / f"{digest(hash, self.chain.key(), self.test.key())}.json"

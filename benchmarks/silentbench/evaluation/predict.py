@@ -2,11 +2,7 @@
 
 import errno
 import json
-import os
-import platform
-import re
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from silentbench.datasets.items import Item
+from silentbench.devices import hardware
 from silentbench.errors import BenchError, CannotRun, describe
 from silentbench.parallel import cluster, spread
 from silentbench.progress import notify, progress_bar
@@ -32,6 +29,7 @@ class Answer:
     output: Prediction
     seconds: float  # of the recording
     working: float  # seconds that the system took
+    source: str  # a key of the recording, since a file may be mended before the run goes on
 
 
 @dataclass
@@ -45,7 +43,11 @@ class Outcome:
         self.answers |= part.answers
         self.failures |= part.failures
         self.notices += part.notices
+        ours, theirs = self.about.get("hardware", {}), part.about.get("hardware", {})
         self.about |= part.about
+        if ours and theirs != ours:  # A cluster's machines may differ: each one that worked counts.
+            merged = {key: _both(ours.get(key), theirs.get(key)) for key in ours | theirs}
+            self.about["hardware"] = merged if part.answers else ours
 
     @property
     def predictions(self) -> dict[str, Prediction]:
@@ -58,12 +60,20 @@ class Outcome:
         return working / seconds if seconds else None
 
 
+def _both(first: object, second: object) -> object:
+    if first == second:
+        return first
+    return ", ".join(sorted({*str(first or "none").split(", "), str(second or "none")}))
+
+
 def predict_all(chain: Chain, test: Selection, work: Path, title: str = "Predicting") -> Outcome:
     """Each answer goes into `work` as it comes. Failed items are tried again on resuming."""
     # In a batch, quick items would lend their time to a slow one.
     size, journal = 1 if chain.timeout else chain.card.batch, work / "journal.jsonl"
     work.mkdir(exist_ok=True)
-    outcome = Outcome(_read_journal(journal))
+    earlier = _read_journal(journal)
+    done = [i for i in test.items if i.id in earlier and earlier[i.id].source == _source(test, i)]
+    outcome = Outcome({item.id: earlier[item.id] for item in done})
     waiting = [item for item in test.items if item.id not in outcome.answers]
     if outcome.answers:
         notify(f"Going on after {len(outcome.answers):,} of {len(test.items):,} items.")
@@ -82,7 +92,13 @@ def predict_all(chain: Chain, test: Selection, work: Path, title: str = "Predict
                 notify(notice)
             outcome.add(part)
             advance(len(part.answers) + len(part.failures))
+    if outcome.failures and not outcome.answers:
+        raise BenchError(f"'{chain.card.name}' failed on every item. {outcome.notices[0]}")
     return outcome
+
+
+def _source(test: Selection, item: Item) -> str:
+    return digest([source.key() for source in test.sources(item)])
 
 
 def _attempt(chain: Chain, test: Selection, work: Path, items: Sequence[Item]) -> Outcome:
@@ -90,7 +106,7 @@ def _attempt(chain: Chain, test: Selection, work: Path, items: Sequence[Item]) -
     chain.start()
     outcome = Outcome()
     if not items:
-        return Outcome(about=chain.describe_models() | {"hardware": hardware()})
+        return Outcome(about=chain.describe_models() | {"hardware": hardware(chain.config.device)})
     try:
         outputs = _predict(chain, test, items)
     except CannotRun:
@@ -104,9 +120,10 @@ def _attempt(chain: Chain, test: Selection, work: Path, items: Sequence[Item]) -
         for item in items:
             outcome.add(_attempt(chain, test, work, [item]))
         return outcome
-    for item, (output, *times) in zip(items, outputs, strict=True):
+    outcome.about["hardware"] = hardware(chain.config.device)
+    for item, (output, seconds, working) in zip(items, outputs, strict=True):
         kept = test.task.output.kept(output, work / f"{digest(item.id)}.wav")
-        outcome.answers[item.id] = Answer(item.id, kept, *times)
+        outcome.answers[item.id] = Answer(item.id, kept, seconds, working, _source(test, item))
     return outcome
 
 
@@ -138,7 +155,7 @@ def _read_journal(journal: Path) -> dict[str, Answer]:
 
     answers = {}
     for line in journal.read_bytes().splitlines() if journal.exists() else []:
-        with suppress(ValueError):
+        with suppress(ValueError, TypeError):
             answer = Answer(**json.loads(line, object_hook=with_sound))
             answers[answer.id] = answer
     return answers
@@ -172,18 +189,3 @@ def deadline(seconds: float | None, working: Callable[[], float]) -> Iterator[No
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
-
-
-def hardware() -> dict[str, Any]:
-    found = {"os": platform.system(), "processor": _processor(), "cores": os.cpu_count()}
-    torch = sys.modules.get("torch")
-    if torch and torch.cuda.is_initialized():
-        found["gpu"] = torch.cuda.get_device_name()
-    return found
-
-
-def _processor() -> str:
-    with suppress(OSError):
-        if match := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
-            return match[1]
-    return platform.processor() or platform.machine()

@@ -15,7 +15,7 @@ from silentbench import limits
 from silentbench.errors import BenchError, damaged
 from silentbench.media.video import Video, VideoReader, View, luma, spans
 from silentbench.progress import notify
-from silentbench.storage import atomic, identity
+from silentbench.storage import atomic, file_state
 
 CONTAINER_SUFFIXES = {
     *(".avi", ".mkv", ".mov", ".mp4", ".m4v", ".mpg", ".mpeg", ".mts", ".mxf"),
@@ -38,7 +38,7 @@ def open_container(path: Path, view: View) -> Video:
         stream = container.streams.video[0]
         check_frame_size(stream, path)
         fps = _capture_rate(container, stream)
-        count, entries, times = _index(path, identity(path))
+        count, entries, times = _index(path, file_state(path))
         first = next(container.decode(stream))
     bits = max(component.bits for component in first.format.components)
     if bits < 8:

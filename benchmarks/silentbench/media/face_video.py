@@ -13,7 +13,7 @@ lazy import av
 from silentbench import limits
 from silentbench.errors import BenchError, damaged, decoding, existing
 from silentbench.media.video import Video, View
-from silentbench.storage import atomic, identity
+from silentbench.storage import atomic, file_state
 lazy from silentbench.media.container import check_frame_size, is_cut_short
 
 MOUTH_TAG = "MOUTH_ONLY"
@@ -26,7 +26,7 @@ def open_footage(path: str | Path, view: View | None = None) -> Video:
     if path.is_dir():
         raise BenchError(f"{path} is a folder. A face must come as a video file, such as MP4.")
     with decoding(path):
-        survey = _survey(path, identity(path))
+        survey = _survey(path, file_state(path))
     if not (fps := view.fps or survey.fps) > 0:
         raise BenchError(f"{path} does not record its frame rate. Give it with --fps.")
     times, size, turns = survey.times, survey.size, survey.turns

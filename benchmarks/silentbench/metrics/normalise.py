@@ -157,6 +157,12 @@ def sentence_key(text: str) -> str:
     return digest(normalise(text, "zh"))
 
 
+def sentence_keys(text: str) -> set[str]:
+    """Two texts that share one are the same sentence. Digits alone may be in either language."""
+    keys = {sentence_key(text)}
+    return keys if HAN.search(text) else keys | {digest(re.sub("[ ']", "", normalise(text, "en")))}
+
+
 def is_mandarin(texts: Iterable[str]) -> bool:
     letters = "".join(filter(str.isalpha, "".join(texts)))
     return 2 * len(HAN.findall(letters)) > len(letters)

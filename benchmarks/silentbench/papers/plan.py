@@ -9,7 +9,7 @@ from silentbench.datasets.data import Data
 from silentbench.errors import BenchError, unknown_name
 from silentbench.papers.published import Published, Run
 from silentbench.systems.card import Card, find_card
-from silentbench.systems.checkpoint import Checkpoint, demo_weights, find_checkpoint
+from silentbench.systems.checkpoint import Checkpoint, demo_weights, find_checkpoint, means_demo
 from silentbench.systems.overrides import configure
 from silentbench.systems.training import configure_from, speech_data
 from silentbench.tasks.task import TASKS, Task
@@ -142,7 +142,7 @@ def _weights(
 
 def _fitting(table: Published, run: Run, given: str | Path, is_only_system: bool) -> Path | None:
     card = find_card(run.system or "")
-    folder = demo_weights(card) if given == "demo" else find_checkpoint(card, given)
+    folder = demo_weights(card) if means_demo(given) else find_checkpoint(card, given)
     if not (made := folder and Checkpoint.read(folder)):
         return folder if is_only_system else None
     tasks = {run.task or table.task, run.trained_for} - {None}

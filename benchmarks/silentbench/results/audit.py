@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from silentbench.results.record import our_corpus
 from silentbench.results.result import Result, describe_test
 from silentbench.storage import content_hash
 from silentbench.systems.card import Card
-from silentbench.tasks.selection import BARE, Selection, fingerprint, select_test
+from silentbench.tasks.selection import BARE, Selection, references_key, select_test
 from silentbench.tasks.task import PROTOCOL_VERSION, Task
 
 SOUND_TOLERANCE = 2e-3  # Decoders and compilers round differently on other machines.
@@ -27,8 +28,11 @@ SOUND_TOLERANCE = 2e-3  # Decoders and compilers round differently on other mach
 def audit(result: Result, card: Card | None, test: Selection | None = None) -> list[str]:
     """`test` is the test set as the corpus has it. Only with that is a plug-in's task at hand."""
     record = result.record
-    if record.protocol != PROTOCOL_VERSION:
+    if record.protocol > PROTOCOL_VERSION:
         return [f"it follows protocol {record.protocol}, and this is {PROTOCOL_VERSION}"]
+    if record.protocol < PROTOCOL_VERSION:  # Its rules are gone, but its sums must hold.
+        checks = _item_faults(result, None), _score_faults(result, None), _card_faults(result, card)
+        return [*_label_faults(result), *chain(*checks)]
     if test is None and record.dataset == "demo" and not record.task_definition:
         test = select_test(result.task, Data().load(result.task.demo))
     task = test.task if test else None if record.task_definition else result.task
@@ -93,6 +97,8 @@ def _label_faults(result: Result) -> Iterator[str]:
 
 def _item_faults(result: Result, task: Task | None) -> Iterator[str]:
     record = result.record
+    if record.invalidity:
+        yield f"it {record.invalidity}"
     if record.limited:
         yield "it was run with --limit, on part of the test set"
     if record.split not in (None, "test"):
@@ -100,7 +106,7 @@ def _item_faults(result: Result, task: Task | None) -> Iterator[str]:
     if task and not result.withheld:
         texts = {id: task.normalise(text) for id, text in result.references.items()}
         sounds = {row["id"]: row["reference"] for row in result.rows if "reference" in row}
-        if fingerprint(texts, sounds) != record.fingerprint:
+        if references_key(texts, sounds) != record.references_key:
             yield "its references are another test set than its fingerprint names"
     if len({row["unit"] for row in result.rows}) != record.resampled.count:
         yield "its rows have other resampling units than it states"
@@ -193,8 +199,10 @@ def _test_faults(result: Result, test: Selection) -> Iterator[str]:
     record, name = result.record, test.dataset.name
     if record.items != len(test.items):
         yield f"it has {record.items:,} items, and the test set of {name} has {len(test.items):,}"
-    elif record.fingerprint != test.fingerprint:
+    elif record.references_key != test.references_key:
         yield f"its items are another test set than that of {name}"
+    elif not record.is_of(test.fingerprint):
+        yield f"it was run on other recordings than those of {name}"
     elif record.dataset == name != BARE:
         if {row["id"]: row["unit"] for row in result.rows} != test.units[1]:
             yield f"its rows have other resampling units than {name} gives"

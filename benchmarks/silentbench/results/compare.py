@@ -112,10 +112,11 @@ def _check_comparable(a: Record, b: Record) -> None:
         "task": "tasks",
         "task_definition": "tasks",
         "protocol": "protocol versions",
-        "fingerprint": "test items",
+        "references_key": "test items",
     }
     # Predictions that were scored from a file may leave these unknown.
     names |= {"origin": "kinds of video", "simulation": "simulated conditions"}
+    names |= {} if a.is_of(b.fingerprint) else {"fingerprint": "recordings"}
     for key, name in names.items():
         ours, theirs = getattr(a, key), getattr(b, key)
         if None not in (ours, theirs) and ours != theirs:

@@ -4,7 +4,6 @@ import gzip
 import json
 import shutil
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic_core import from_json
@@ -25,8 +24,10 @@ from silentbench.progress import notify
 from silentbench.results.record import FORMAT, INCIDENTALS, Record, our_corpus
 from silentbench.results.result import Result
 from silentbench.storage import (
+    cache_folder,
     content_hash,
     digest,
+    exclusive,
     first_free,
     read_record,
     safe_name,
@@ -35,11 +36,10 @@ from silentbench.storage import (
 )
 from silentbench.tasks.task import Task
 
-RECORD, CARD, STAMP = "result.json", "card.yaml", "verified.json"
+RECORD, CARD = "result.json", "card.yaml"
 # JSON Lines, not CSV: a spreadsheet would run a prediction that starts with "=".
 LINES = ROWS, PREDICTIONS, REFERENCES = "items.jsonl", "predictions.jsonl", "references.jsonl"
 SOUNDS, EXHIBITS, FLOOR_RESULTS, EARLIER = "predictions", "exhibits", "floors", "earlier"
-STAMP_FORMAT = 1
 MOST_BYTES = 1 << 28  # in one file of lines, unpacked
 STAGING = ".unfinished"  # While it is there, the result's files beside it are ours.
 
@@ -72,7 +72,7 @@ def read_result(folder: str | Path) -> Result:
         _exhibits(folder / EXHIBITS, sounds),
         [read_result(floor) for floor in find_results(folder / FLOOR_RESULTS)],
         folder,
-        _is_stamped(folder),
+        _receipt(folder).exists(),
         withheld,
     )
 
@@ -90,22 +90,14 @@ def is_submission(folder: Path) -> bool:
     return (folder / f"{ROWS}.gz").exists()
 
 
-def stamp(folder: Path) -> None:
-    """Note that the result, as it now stands, was scored again."""
-    if not _is_stamped(folder):
-        note = {"format": STAMP_FORMAT, "scored_again": _contents(folder)}
-        write_text(folder / STAMP, json.dumps(note, indent=2) + "\n")
+def note_scored_again(folder: Path) -> None:
+    """In this user's cache, since any file in the result's folder may be its submitter's."""
+    _receipt(folder).touch()
 
 
-def _is_stamped(folder: Path) -> bool:
-    with suppress(BenchError):
-        return read_record(folder / STAMP, STAMP_FORMAT).get("scored_again") == _contents(folder)
-    return False
-
-
-def _contents(folder: Path) -> str:
+def _receipt(folder: Path) -> Path:
     lines = [content_hash(_lines_file(folder, name)) for name in LINES]
-    return digest(read_record(folder / RECORD, FORMAT), lines)
+    return cache_folder("verified") / digest(read_record(folder / RECORD, FORMAT), lines)
 
 
 def _exhibits(folder: Path, sounds: dict[str, Path]) -> list[Exhibit]:
@@ -159,27 +151,36 @@ def _read_lines(folder: Path, name: str) -> list[Row]:
 
 def write_result(result: Result, folder: Path, card: str | None = None) -> Result:
     """With a `card`, it is a submission. `result.json` comes last: a folder with it is whole."""
-    earlier = check_vacant(folder, result.task)
+    with exclusive(folder, wait=True):
+        _write(result, folder, card)
+        return read_result(folder)
+
+
+def _write(result: Result, folder: Path, card: str | None) -> None:
+    earlier = _earlier(folder, result.task)
     staging = folder / STAGING
     shutil.rmtree(staging / "new", ignore_errors=True)
     _fill(staging / "new", result, card)  # first, since its sounds may lie in `folder`
     old, new = _ours(folder, (earlier or result).task), staging / "new"
     # Someone may have put a file of their own among its sounds.
     inner = [file.relative_to(folder) for entry in old for file in entry.rglob("*")]
-    holds_more = any(not (new / file).exists() for file in inner if file.name != STAMP)
-    if earlier and (holds_more or not _repeats(result, earlier, card is not None)):
+    holds_more = any(not (new / file).exists() for file in inner)
+    if earlier and (holds_more or not _repeats(result, earlier)):
         _move(old, place := first_free(folder / EARLIER))
         notify(f"{folder} held another result, which is now in {place}.")
     shutil.rmtree(staging / "old", ignore_errors=True)
-    # A stamp stays. It names the files that it is for, and a repeat may well have the same.
-    _move([f for f in old if f.exists() and f.name != STAMP], staging / "old")
+    _move([file for file in old if file.exists()], staging / "old")
     _move(sorted(new.iterdir(), key=lambda file: file.name == RECORD), folder)
     shutil.rmtree(staging)
-    return read_result(folder)
 
 
 def check_vacant(folder: Path, task: Task) -> Result | None:
     """A result never replaces a file that is not ours. Returns the result that is there."""
+    with exclusive(folder, wait=True):
+        return _earlier(folder, task)
+
+
+def _earlier(folder: Path, task: Task) -> Result | None:
     check_is_folder(folder)
     earlier = read_result(folder) if (folder / RECORD).exists() else None
     if earlier or not (folder / STAGING).exists():
@@ -192,7 +193,7 @@ def check_vacant(folder: Path, task: Task) -> Result | None:
 
 def _ours(folder: Path, task: Task) -> list[Path]:
     """The record is first, so that a folder stops being a result before it loses anything."""
-    found = [RECORD, STAMP, *LINES, *(f"{name}.gz" for name in LINES)]
+    found = [RECORD, *LINES, *(f"{name}.gz" for name in LINES)]
     found += task.output.folders
     found += [CARD] * is_submission(folder)
     return [folder / name for name in found if (folder / name).exists()]
@@ -204,10 +205,12 @@ def _move(files: list[Path], folder: Path) -> None:
         file.rename(folder / file.name)
 
 
-def _repeats(one: Result, other: Result, but_for_card: bool) -> bool:
-    ignored = INCIDENTALS | {"card"} if but_for_card else INCIDENTALS
-    ours, theirs = (result.record.model_dump_json(exclude=ignored) for result in (one, other))
-    return (ours, one.rows, one.predictions) == (theirs, other.rows, other.predictions)
+def _repeats(one: Result, other: Result) -> bool:
+    ours, theirs = (
+        (each.record.model_dump_json(exclude=INCIDENTALS), each.rows, each.predictions)
+        for each in (one, other)
+    )
+    return ours == theirs and one.references == other.references
 
 
 def _fill(folder: Path, result: Result, card: str | None) -> None:

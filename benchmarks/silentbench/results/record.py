@@ -14,7 +14,7 @@ from silentbench.tasks.outputs import Produces
 from silentbench.tasks.sources import Accepts
 from silentbench.tasks.task import OUR_TASKS, TASKS, Task
 
-FORMAT = 2  # In format 1, every submission held its references' text.
+FORMAT = 2  # In format 1, every submission held its references' text, and fewer keys were known.
 # Two copies of one run may differ in these.
 INCIDENTALS = {"real_time_factor", "date", "key", "format"}
 DEMO_WARNING = "Demo scores show that a system works, not how good it is."
@@ -103,7 +103,11 @@ class Record(Checked):
     seed: int | None = None
     timeout: float | None = None
     training: dict[str, Any] | None = None
-    seen_in_training: NonNegativeInt | None = None  # test items whose sentence any stage saw
+    seen_in_training: NonNegativeInt | None = None  # test items, by sentence or by recording
+    recordings_seen: NonNegativeInt | None = None  # those of them that were seen as recordings
+    leaked: NonNegativeInt = 0  # those of them that the corpus does not give for training
+    code: dict[str, str] = {}  # hashes, of the harness and of each system
+    weights: dict[str, str] = {}
     models: dict[str, str | None] = {}  # pretrained models, and their revisions
     parameters: NonNegativeInt | None = None
     real_time_factor: NonNegativeFloat | None = None
@@ -128,6 +132,26 @@ class Record(Checked):
             return TASKS[self.task]
         metrics = [each.metric() for each in defined.metrics]
         return Task(self.task, metrics=metrics, **defined.model_dump(exclude={"metrics"}))
+
+    @property
+    def references_key(self) -> str:
+        """The fingerprint without its recordings."""
+        return self.fingerprint.partition("-")[0]
+
+    @property
+    def invalidity(self) -> str | None:
+        """Why it must not rank."""
+        if self.leaked:
+            return f"trained on {self.leaked:,} of its {self.items:,} test items"
+        is_void = self.role == "system" and self.failed == self.items
+        return "failed on every item" if is_void else None
+
+    def is_of(self, fingerprint: str) -> bool:
+        """Whether that names its test set, as far as both know the recordings."""
+        return all(
+            a == b
+            for a, b in zip(self.fingerprint.split("-"), fingerprint.split("-"), strict=False)
+        )
 
     @property
     def board_key(self) -> str:

@@ -11,16 +11,18 @@ from typing import Any
 from silentbench.datasets.items import Dataset
 from silentbench.errors import BenchError
 from silentbench.media.audio import resample
-from silentbench.metrics.normalise import sentence_key
+from silentbench.progress import notify
 from silentbench.settings import without_paths
-from silentbench.storage import digest, identity
+from silentbench.storage import digest
 from silentbench.systems import python
 from silentbench.systems.card import Card, find_card, installed_cards
-from silentbench.systems.checkpoint import Checkpoint, find_checkpoint, trained_sentences
-from silentbench.systems.code_version import code_version
+from silentbench.systems.checkpoint import Checkpoint, find_checkpoint, means_demo, weights_hashes
+from silentbench.systems.code_version import code_version, harness_version
 from silentbench.systems.command import CommandSystem
 from silentbench.systems.overrides import Config, route
-from silentbench.systems.training import Weights, configure_from, find_weights
+from silentbench.systems.own_modules import running
+from silentbench.systems.seen import exposure
+from silentbench.systems.training import TRAINED_OBJECTS, Weights, configure_from, find_weights
 from silentbench.tasks.inputs import Input
 from silentbench.tasks.selection import Selection
 from silentbench.tasks.sources import Samples
@@ -52,16 +54,33 @@ class System:
 
     @cached_property
     def checkpoint(self) -> Checkpoint | None:
-        return Checkpoint.read(self.weights.folder) if self.weights.folder else None
+        """None where the harness did not make these weights."""
+        made = (folder := self.weights.folder) and Checkpoint.read(folder)
+        if folder and made and not made.describes(folder):
+            notify(
+                f"The weights in {folder} have changed since their training: it is not recorded."
+            )
+            return None
+        return made
+
+    @cached_property
+    def weights_hash(self) -> str | None:
+        return digest(weights_hashes(self.weights.folder)) if self.weights.folder else None
+
+    @cached_property
+    def code_hash(self) -> str:
+        return code_version(self.card, self.config.system)
 
     def predict(self, inputs: Sequence[Input]) -> list[Any]:
         """Checked, in batches of the card's size."""
         found = []
         for batch in batched(inputs, self.card.batch, strict=False):
-            outputs = self.instance.predict(list(batch))
-            if outputs is None or isinstance(outputs, str | dict):
-                raise TypeError(f"predict() must return a list, not {type(outputs).__name__}")
-            if len(outputs := list(outputs)) != len(batch):
+            with running(self.card):
+                outputs = self.instance.predict(list(batch))
+                if outputs is None or isinstance(outputs, str | dict):
+                    raise TypeError(f"predict() must return a list, not {type(outputs).__name__}")
+                outputs = list(outputs)
+            if len(outputs) != len(batch):
                 raise ValueError(f"predict() gave {len(outputs)} outputs for {len(batch)} inputs")
             found += [self.task.output.checked(output) for output in outputs]
         return found
@@ -119,9 +138,7 @@ class Chain:
 
     def key(self) -> str:
         """Changes with the settings, the weights and the code."""
-        folders = [s.weights.folder and identity(s.weights.folder) for s in self.systems]
-        parts = [(s.config.system, s.config.files(), code_version(s.card)) for s in self.systems]
-        return digest(folders, parts)
+        return digest([(s.config.system, s.weights_hash, s.code_hash) for s in self.systems])
 
     def describe(self) -> dict[str, Any]:
         settings = {system.card.name: system.config.system for system in self.systems}
@@ -142,20 +159,22 @@ class Chain:
         total = sum(filter(None, counts)) if all(type(count) is int for count in counts) else None
         return {"models": without_paths(revisions), "parameters": total}
 
-    def describe_training(self, test: Selection) -> dict[str, Any]:
-        records = {
-            s.card.name: without_paths(s.checkpoint.model_dump())
-            for s in self.systems
-            if s.checkpoint
+    def describe_origin(self, test: Selection) -> dict[str, Any]:
+        """The code and the weights that ran, and how much of `test` their trainings saw."""
+        code = {s.card.name: s.code_hash for s in self.systems if s.card.instance is None}
+        about: dict[str, Any] = {
+            "code": {"silentbench": harness_version()} | code,
+            "weights": {s.card.name: s.weights_hash for s in self.systems if s.weights_hash},
         }
-        if not records:
-            return {}
-        seen = [trained_sentences(system.weights.folder) or set() for system in self.systems]
-        keys = [sentence_key(item.text) for item in test.items if item.text]
-        return {
-            "training": records if self.systems[1:] else records[self.card.name],
-            "seen_in_training": sum(any(key in some for some in seen) for key in keys),
-        }
+        records = {s.card.name: s.checkpoint.describe() for s in self.systems if s.checkpoint}
+        if records:
+            own = records if self.systems[1:] else records[self.card.name]
+            about["training"] = without_paths(own)
+        folders = [s.weights.folder for s in self.systems if s.weights.folder]
+        folders += [f for s in self.systems for f in TRAINED_OBJECTS.get(id(s.card.instance), [])]
+        seen = exposure(folders, test) if folders else {}
+        # Without a record, nothing says that the training saw none of it.
+        return about | seen if records or seen.get("seen_in_training") else about
 
 
 def find_chain(
@@ -216,7 +235,7 @@ def _owner(cards: Sequence[Card], checkpoint: str | Path) -> Card:
     """The system that `--checkpoint` is for."""
     if len(cards) == 1:
         return cards[0]
-    if checkpoint == "demo":
+    if means_demo(checkpoint):
         owners = [card for card in cards if card.demo_weights]
     elif made := Checkpoint.read(Path(checkpoint)):
         owners = [card for card in cards if card.name == made.system]

@@ -8,13 +8,14 @@ from typing import Any, Self
 from pydantic import NonNegativeInt
 
 from silentbench.errors import BenchError, existing
+from silentbench.identity import tree_hashes
 from silentbench.settings import Checked
-from silentbench.storage import PARTIAL, read_record, read_text, write_text
+from silentbench.storage import PARTIAL, read_record, write_text
+from silentbench.systems import seen
 from silentbench.systems.card import Card
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has no `weights`.
 RECORD = "checkpoint.json"
-SENTENCES = "sentences.txt"
 UNFINISHED = "unfinished.txt"  # holds the key of the training that is under way
 WORK = ".work"  # for what a training needs only to go on after a stop
 
@@ -32,6 +33,7 @@ class Checkpoint(Checked):
     fingerprint: str  # of the training items
     simulation: dict[str, Any] | None
     started_from: Checkpoint | None = None
+    weights: dict[str, str | None] = {}  # the hash of each file that the training wrote
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
@@ -39,9 +41,30 @@ class Checkpoint(Checked):
         path = folder / RECORD
         return cls.parse(read_record(path, FORMAT), path) if path.exists() else None
 
-    def write(self, folder: Path, sentences: set[str]) -> None:
-        write_text(folder / SENTENCES, "".join(f"{key}\n" for key in sorted(sentences)))
-        write_text(folder / RECORD, json.dumps(self.model_dump(), ensure_ascii=False, indent=2))
+    def write(self, folder: Path) -> None:
+        files = weights_hashes(folder)
+        values = self.model_dump() | {"weights": {n: files[n] for n in files if not _is_log(n)}}
+        write_text(folder / RECORD, json.dumps(values, ensure_ascii=False, indent=2))
+
+    def describes(self, folder: Path) -> bool:
+        """Whether the weights in there are still those that this training wrote."""
+        return self.weights.items() <= weights_hashes(folder).items()
+
+    def describe(self) -> dict[str, Any]:
+        """For a result's record, which has one hash for all the files."""
+        start = self.started_from and self.started_from.describe()
+        return self.model_dump(exclude={"weights"}) | {"started_from": start}
+
+
+def weights_hashes(folder: Path) -> dict[str, str | None]:
+    """Of all but the harness's own files."""
+    ours = {RECORD, UNFINISHED, *(p + name for p in seen.PREFIXES.values() for name in seen.FILES)}
+    return {name: hash for name, hash in tree_hashes(folder).items() if name not in ours}
+
+
+def _is_log(name: str) -> bool:
+    """A shell or a launcher may go on writing to it."""
+    return name.endswith((".log", ".out")) or "tfevents" in name
 
 
 def is_tidy(folder: Path) -> bool:
@@ -56,25 +79,30 @@ def tidy(folder: Path) -> None:
             file.unlink()
 
 
-def trained_sentences(folder: Path | None) -> set[str] | None:
-    """Hashes of the sentences that any stage saw; None where that is not known."""
-    if folder is None or not (folder / SENTENCES).exists():
-        return None
-    return set(read_text(folder / SENTENCES).split())
-
-
 def demo_weights(card: Card) -> Path | None:
     folder = card.folder / (card.demo_weights or "")
     return folder if card.demo_weights and folder.exists() else None
 
 
+def means_demo(checkpoint: str | Path | None) -> bool:
+    """A folder of that name that `bench train` wrote comes first."""
+    return checkpoint == "demo" and not any(Path("demo", f).exists() for f in (RECORD, UNFINISHED))
+
+
 def find_checkpoint(card: Card, checkpoint: str | Path | None) -> Path | None:
     if checkpoint is None:
         return None
-    if checkpoint == "demo":
-        if not (folder := demo_weights(card)):
+    if means_demo(checkpoint):
+        folder = demo_weights(card)
+        if folder and Path("demo").exists():
+            raise BenchError(
+                f"--checkpoint demo may mean the folder demo or the weights that '{card.name}' "
+                f"ships. Write ./demo for the first, or {folder} for the second."
+            )
+        if folder:
+            return folder
+        if not Path("demo").exists():
             raise BenchError(f"'{card.name}' ships no demo weights. Give --checkpoint DIR.")
-        return folder
     folder = existing(checkpoint).absolute()
     if (folder / UNFINISHED).exists() and not (folder / RECORD).exists():
         raise BenchError(f"The training in {folder} has not finished. Repeat its command to go on.")

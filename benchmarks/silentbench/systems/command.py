@@ -6,8 +6,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,9 +71,24 @@ def _run(words: list[str], folder: Path) -> int:
         cause = f"{words[0]} cannot be started: {error.strerror}"
         raise CannotRun(f"{cause}. A script needs a #! line that names its interpreter.") from error
     try:
-        return process.wait()
+        with _guard(process.pid):
+            return process.wait()
     except BaseException:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
         process.wait()
         raise
+
+
+@contextmanager
+def _guard(group: int) -> Iterator[None]:
+    """`kill -9` leaves this process no last word, but closes its pipes. A shell waits for that."""
+    if os.name != "posix":
+        yield
+        return
+    watch = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
+    with subprocess.Popen(watch, stdin=subprocess.PIPE, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()

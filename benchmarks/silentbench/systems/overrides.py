@@ -2,11 +2,9 @@
 
 import copy
 import itertools
-import os
 import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -17,7 +15,6 @@ from pydantic import Field
 from silentbench import limits
 from silentbench.errors import BenchError, unknown_name
 from silentbench.settings import Checked, flattened
-from silentbench.storage import identity
 from silentbench.systems.card import Card, Timeout
 from silentbench.vibration.settings import CONDITIONS, Condition
 
@@ -39,15 +36,6 @@ class Config(Checked):
         """For a training that `run` starts: in the named condition as it stands, so that a sweep
         of the camera tests one model."""
         return self.model_copy(update={"condition": CONDITIONS[self.condition_name]})
-
-    def files(self, card: Card | None = None) -> list[str]:
-        """Changes with the files that the settings name; with a card, those of its training."""
-        settings = self.training_settings(card) if card else self.system
-        values = [value for _, value in flattened(settings)]
-        values = [each for value in values for each in (value if type(value) is list else [value])]
-        # Unlike pathlib, os.path takes any text, however long.
-        paths = [os.path.expanduser(value) for value in values if isinstance(value, str)]  # noqa: PTH111
-        return [identity(Path(path)) for path in paths if os.path.isfile(path)]  # noqa: PTH113
 
 
 def configure(

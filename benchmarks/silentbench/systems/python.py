@@ -1,22 +1,19 @@
 """Import and build the class that a card names."""
 
 import importlib
-import importlib.util
 import inspect
-import os
 import random
 import sys
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
-lazy import torch
 
+from silentbench.devices import resolve_device
 from silentbench.errors import BenchError, describe
-from silentbench.storage import identity
 from silentbench.systems.card import Card
 from silentbench.systems.overrides import Config
+from silentbench.systems.own_modules import own_modules, running
 from silentbench.tasks.task import Task
 
 
@@ -63,11 +60,12 @@ def build(card: Card, config: Config, task: Task, checkpoint: Path | None = None
     if checkpoint and not can_load and card.instance is None:
         raise BenchError(f"'{card.name}' has no load() method, so it takes no --checkpoint.")
     try:
-        system = kind(**extras | config.system) if card.instance is None else card.instance
-        if checkpoint and can_load:
-            # Choosing a device imports torch, which a load(checkpoint) is spared.
-            has_device = len(inspect.signature(system.load).parameters) > 1
-            system.load(checkpoint, *([resolve_device(config.device)] if has_device else []))
+        with running(card):
+            system = kind(**extras | config.system) if card.instance is None else card.instance
+            if checkpoint and can_load:
+                # Choosing a device imports torch, which a load(checkpoint) is spared.
+                has_device = len(inspect.signature(system.load).parameters) > 1
+                system.load(checkpoint, *([resolve_device(config.device)] if has_device else []))
     except BenchError:
         raise
     except Exception as error:
@@ -77,36 +75,5 @@ def build(card: Card, config: Config, task: Task, checkpoint: Path | None = None
     return system
 
 
-def resolve_device(name: str) -> str:
-    if name == "cpu":
-        return name
-    if name == "auto":
-        # A launcher numbers its processes on each machine, and each takes a GPU of its own.
-        gpu = f"cuda:{os.environ['LOCAL_RANK']}" if "LOCAL_RANK" in os.environ else "cuda"
-        return gpu if torch.cuda.is_available() else "cpu"
-    try:
-        torch.empty(0, device=name)
-    except Exception:  # Each backend has an exception of its own.
-        raise BenchError(f"device={name} is not available here. Try device=cpu.") from None
-    return name
-
-
 def _import(name: str, card: Card) -> Any:
-    if card.has_own_code and str(card.folder) not in sys.path:
-        sys.path.insert(0, str(card.folder))
-    file = card.folder / f"{name}.py"
-    if not file.exists():
-        return importlib.import_module(name)
-    # Two cards may each keep a `system.py`, and a notebook may edit one between runs.
-    unique = f"{name}_{identity(file)}"
-    if unique not in sys.modules:
-        spec = importlib.util.spec_from_file_location(unique, file)
-        assert spec and spec.loader
-        sys.modules[unique] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[unique])
-        except BaseException:
-            del sys.modules[unique]
-            raise
-        cloudpickle.register_pickle_by_value(sys.modules[unique])  # No worker knows that name.
-    return sys.modules[unique]
+    return own_modules(card).imported() if card.has_own_code else importlib.import_module(name)

@@ -1,7 +1,9 @@
 """Where a system's weights come from: given, shipped, cached, or trained now."""
 
 import tempfile
-from collections.abc import Sequence
+import weakref
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +13,6 @@ from silentbench.datasets.corpus import CORPORA
 from silentbench.datasets.data import Data
 from silentbench.datasets.items import Dataset, items_key
 from silentbench.errors import BenchError, existing
-from silentbench.metrics.normalise import sentence_key
 from silentbench.progress import is_assistant, notify
 from silentbench.settings import flattened, without_paths
 from silentbench.storage import (
@@ -19,7 +20,6 @@ from silentbench.storage import (
     claim,
     digest,
     exclusive,
-    identity,
     other_work,
     safe_name,
 )
@@ -28,12 +28,15 @@ from silentbench.systems.card import Card
 from silentbench.systems.checkpoint import Checkpoint
 from silentbench.systems.code_version import code_version
 from silentbench.systems.overrides import Config, configure, named
+from silentbench.systems.own_modules import running
+from silentbench.systems.seen import Seen
 from silentbench.tasks.inputs import Example
-from silentbench.tasks.selection import Selection, fingerprint, select
+from silentbench.tasks.selection import Selection, references_key, select
 from silentbench.tasks.task import PROTOCOL_VERSION, Task
 from silentbench.vibration.settings import Condition
 
 HEARD = ("train", "dev")
+TRAINED_OBJECTS: dict[int, list[Path]] = {}  # by `id`, the checkpoints of what each has seen
 
 
 @dataclass(frozen=True)
@@ -152,11 +155,9 @@ class Training:
         corpora = [self.dataset, *([self._speech_corpus] if self.speech else [])]
         return digest(
             [PROTOCOL_VERSION, card.name, card.python, task.name, task.accepts, task.produces],
-            # Someone who edits the system beside their card expects it to train anew.
-            code_version(card) if card.has_own_code or card.instance is not None else None,
-            [config.training_settings(card), config.files(card), config.seed],
-            [config.condition.model_dump(), self.start and identity(self.start)],
-            [items_key(i for i in corpus.items if i.split in HEARD) for corpus in corpora],
+            [settings := config.training_settings(card), code_version(card, settings), config.seed],
+            [config.condition.model_dump(), self.start and checkpoint.weights_hashes(self.start)],
+            [items_key([i for i in corpus.items if i.split in HEARD]) for corpus in corpora],
         )
 
     @cached_property
@@ -171,7 +172,7 @@ class Training:
             task=self.task.name,
             dataset=self.dataset.name,
             items=len(main.items),
-            fingerprint=fingerprint(main.texts),
+            fingerprint=references_key(main.texts),
             simulation=main.simulation,
             started_from=Checkpoint.read(self.start) if self.start else None,
         )
@@ -192,12 +193,15 @@ class Training:
 
     def shipped(self) -> Path | None:
         """The card's own weights, if this training would make them."""
-        fields = {"fingerprint", "recipe", "settings", "seed"}
+        config = self.config
         for name in filter(None, [self.card.demo_weights, *self.card.weights]):
             theirs = Checkpoint.read(folder := self.card.folder / name)
             if not theirs or theirs.dataset != self.dataset.name:
                 continue
-            if all(getattr(theirs, f) == getattr(self.record, f) for f in fields):
+            ours = config.recipe, config.training_settings(self.card), config.seed
+            if (theirs.recipe, theirs.settings, theirs.seed) != ours:
+                continue
+            if theirs.fingerprint == references_key(self.parts["train"][0].texts):
                 return folder
         return None
 
@@ -222,43 +226,52 @@ class Training:
             notify(f"{verb} '{self.card.name}' on {self.record.items:,} items, into {folder}")
             train, dev = self._examples()
             try:
-                system.train(train, dev, folder)
+                with running(self.card):
+                    system.train(train, dev, folder)
             except Exception:
                 if list(folder.iterdir()) == [marker]:  # There is nothing to go on from.
                     marker.unlink()
                 raise
-            sentences = {sentence_key(example.text) for example in train if example.text}
-            self.record.write(
-                folder, sentences | (checkpoint.trained_sentences(self.start) or set())
-            )
+            self._write_seen(folder, getattr(system, "extra_texts", ()))
+            self.record.write(folder)
             checkpoint.tidy(folder)
         return system
 
     def assist(self) -> None:
         """Train beside a launcher's first process, which alone keeps its files."""
         system = python.build(self.card, self.config, self.task, self.start)
-        with tempfile.TemporaryDirectory(dir=cache_folder("jobs")) as scratch:
+        with tempfile.TemporaryDirectory(dir=cache_folder("jobs")) as scratch, running(self.card):
             system.train(*self._examples(), Path(scratch))
+
+    def _write_seen(self, folder: Path, extra_texts: Iterable[str]) -> None:
+        for split, parts in self.parts.items():
+            items = [item for part in parts for item in part.items]
+            seen = Seen.of(items, extra_texts if split == "train" else ())
+            (seen | Seen.read(self.start, split) if self.start else seen).write(folder, split)
+        if (instance := self.card.instance) is not None:
+            with suppress(TypeError):  # Not every object can be referred to weakly.
+                weakref.finalize(instance, TRAINED_OBJECTS.pop, id(instance), None)
+                TRAINED_OBJECTS.setdefault(id(instance), []).append(folder.absolute())
 
     def _examples(self) -> list[list[Example]]:
         return [[e for part in parts for e in part.examples()] for parts in self.parts.values()]
 
     @cached_property
     def _speech_corpus(self) -> Dataset:
-        """Without the sentences that the task holds out. With no split, it is all for training."""
+        """Without what the task holds out. With no split, it is all for training."""
         assert self.speech
         corpus = speech_data(self.speech).load(self.task.demo)
         items = corpus.items
         is_public = corpus.name in CORPORA.names() and CORPORA[corpus.name].is_public
         if not is_public and all(item.split == "test" for item in items):
             items = [replace(item, split="train") for item in items]
-        held_out = [*self.dataset.split("dev"), *self.dataset.split("test")]
-        secret = {sentence_key(item.text) for item in held_out if item.text}
-        kept = [i for i in items if i.split != "train" or sentence_key(i.text or "") not in secret]
-        if len(kept) < len(items):
-            notify(
-                f"{len(items) - len(kept):,} items of --speech say held-out sentences: left out."
-            )
+        tested, held_out = self.dataset.split("test"), set()
+        for split, secrets in ("train", [*tested, *self.dataset.split("dev")]), ("dev", tested):
+            secret, own = Seen.of(secrets), [item for item in items if item.split == split]
+            held_out |= secret.by_sentence(own) | secret.by_recording(own)
+        kept = [item for item in items if item.id not in held_out]
+        if held_out:
+            notify(f"{len(held_out):,} items of --speech say held-out sentences: left out.")
         if not any(item.split == "train" for item in kept):
             raise BenchError(f"{self.speech} leaves nothing to train on. Give another --speech.")
         return replace(corpus, items=kept)

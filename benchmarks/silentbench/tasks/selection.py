@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from silentbench.datasets.items import Dataset, Item, items_key, split_name
+from silentbench.datasets.items import Dataset, Item, items_key, recordings_key, split_name
 from silentbench.errors import BenchError, first_few
+from silentbench.identity import file_hashes
 from silentbench.media.audio import Seconds, read_audio
 from silentbench.metrics.fitting import Load
 from silentbench.progress import notify
-from silentbench.storage import content_hash, digest
+from silentbench.storage import digest
 from silentbench.tasks.inputs import Example, Input
 from silentbench.tasks.outputs import NO_RECORDING, Prediction
 from silentbench.tasks.sources import Source
@@ -45,12 +46,23 @@ class Selection:
     def sound_hashes(self) -> dict[str, str]:
         """Of the files' bytes, since decoders may round differently on another machine."""
         files = {item: file for item in self.items if (file := self.task.output.sound_file(item))}
-        hashes = {file: content_hash(file) for file in set(files.values()) if file.is_file()}
-        return {i.id: digest(hashes.get(f), i.view.start, i.view.end) for i, f in files.items()}
+        pairs = zip(files, file_hashes(files.values()), strict=True)
+        return {i.id: digest(hash, i.view.start, i.view.end) for i, hash in pairs}
+
+    @cached_property
+    def references_key(self) -> str:
+        return references_key(self.texts, self.sound_hashes)
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.texts, self.sound_hashes)
+        """Names the test set, wherever its files lie: its references, then any recordings."""
+        if any(item.path is NO_RECORDING for item in self.items) or self.dataset.name == BARE:
+            return self.references_key
+        return f"{self.references_key}-{recordings_key(self._views)[:8]}"
+
+    @property
+    def _views(self) -> list[Item]:
+        return [view for item in self.items for view in (item, *item.other_views)]
 
     @cached_property
     def simulation(self) -> dict[str, Any] | None:
@@ -70,8 +82,7 @@ class Selection:
 
     def key(self) -> str:
         """Changes with the items, their files, and the simulation."""
-        views = (view for item in self.items for view in (item, *item.other_views))
-        return digest(self.task.accepts, fingerprint(self.texts), self.simulation, items_key(views))
+        return digest(self.task.accepts, self.texts, self.simulation, items_key(self._views))
 
     def reference(self, item: Item) -> Load:
         """Reads the item's true sound, in any process."""
@@ -80,7 +91,7 @@ class Selection:
 
     def opaque_id(self, item: Item) -> str:
         """Salted with every reference, so that guessing an id does not confirm it."""
-        return digest(self.fingerprint, item.id)
+        return digest(self.references_key, item.id)
 
     def sources(self, item: Item) -> list[Source]:
         return self.task.input.sources(item, self.condition, self.seed)
@@ -141,9 +152,8 @@ class Selection:
         )
 
 
-def fingerprint(texts: Mapping[str, str], sound_hashes: Mapping[str, str] | None = None) -> str:
-    """Names a set of items, wherever its files lie: its ids, its normalised transcripts and, where
-    speech is scored, its sound."""
+def references_key(texts: Mapping[str, str], sound_hashes: Mapping[str, str] | None = None) -> str:
+    """Of the items' ids, their normalised transcripts and, where speech is scored, their sound."""
     listed = digest(sorted(texts.items()))
     return digest(listed, sound_hashes) if sound_hashes else listed
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from silentbench.datasets.items import Dataset, Item, join_views
 from silentbench.errors import BenchError
+from silentbench.identity import recording_version
 from silentbench.lips.drawing import draw_mouth
 from silentbench.lips.mouths import MouthSettings, crop_mouths
 from silentbench.media.audio import SAMPLE_RATE, Seconds, audio_seconds, read_audio, write_audio
@@ -21,7 +22,7 @@ from silentbench.media.face_video import open_footage, write_face_video
 from silentbench.media.readers import open_video, video_files
 from silentbench.media.video import Video, View, spans
 from silentbench.progress import progress_bar
-from silentbench.storage import digest, identity
+from silentbench.storage import digest
 from silentbench.vibration.settings import Condition, PasSettings
 lazy from silentbench.media.activity import band_powers
 lazy from silentbench.vibration.pas import PixelMeter
@@ -89,7 +90,7 @@ class SoundFile(Source):
         return read_audio(self.path, self.view.start, self.view.end)
 
     def key(self) -> str:
-        return digest([identity(self.path)], self.view.model_dump())
+        return digest([recording_version(self.path)], self.view.model_dump())
 
     def seconds(self) -> Seconds:
         return audio_seconds(self.path, self.view.start, self.view.end)
@@ -132,7 +133,7 @@ class ObjectVideo(Source):
 
     def key(self) -> str:
         files = [*video_files(self.path), self.sound]
-        return digest([identity(file) for file in files if file], self.view.model_dump())
+        return digest([recording_version(f) for f in files if f], self.view.model_dump())
 
     def video(self) -> Video:
         return self._opened

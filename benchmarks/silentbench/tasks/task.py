@@ -14,7 +14,7 @@ from silentbench.tasks.outputs import OUTPUTS, Produces, TextOutput
 from silentbench.tasks.sources import INPUTS, Accepts, SpeechInput
 
 # Raised by any change to a rule that can move a score: normalising, simulating, resampling.
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 
 
 @dataclass(frozen=True)

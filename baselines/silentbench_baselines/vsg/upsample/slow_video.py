@@ -34,6 +34,10 @@ class Upsampling:
         }
         self.untrained = [f for f, network in self.networks.items() if list(network.parameters())]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers get its tensors on the CPU."""
+        return vars(self) | {"device": "cpu"}
+
     def check_trained(self) -> None:
         if self.untrained:
             raise CannotRun(
@@ -110,7 +114,7 @@ class Upsampling:
     @torch.inference_mode()
     def _upsampled(self, item: Input, signals: int, factor: int, **take: Any) -> np.ndarray:
         slow, rate = self._filmed(item, signals, SAMPLE_RATE / factor, **take)
-        fast = self.networks[factor](torch.tensor(slow).to(self.device).float()).cpu().numpy()
+        fast = self.networks[factor](torch.tensor(slow).float().to(self.device)).cpu().numpy()
         if rate * factor != SAMPLE_RATE:
             fast = soxr.resample(fast.T, rate * factor, SAMPLE_RATE).T
         return np.concatenate([like_pas(signal) for signal in fast])
@@ -137,7 +141,7 @@ class Upsampling:
     def _patch(self, signal: np.ndarray) -> Tensor:
         size = self.settings.patch
         start = int(torch.randint(max(signal.shape[-1] - size, 0) + 1, ()))
-        patch = torch.tensor(signal[..., start : start + size]).to(self.device).float()
+        patch = torch.tensor(signal[..., start : start + size]).float().to(self.device)
         return functional.pad(patch, (0, size - patch.shape[-1]))
 
     def _fit(
