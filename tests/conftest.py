@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,9 @@ from silentbench.cli import main
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
-REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+REAL_DATA = Path(
+    os.environ.get("SILENTBENCH_TEST_DATA") or Path(__file__).parents[2] / "shared/data"
+)
 
 
 def pytest_collection_modifyitems(items):

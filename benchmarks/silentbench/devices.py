@@ -63,7 +63,7 @@ def _keep_float32() -> None:
     torch.backends.cudnn.allow_tf32 = False
 
 
-def hardware(device: str) -> dict[str, Any]:
+def hardware(device: str = "auto") -> dict[str, Any]:
     """For a result's record. `device` is the run's setting."""
     found = {"os": platform.system(), "processor": _processor(), "cores": os.cpu_count()}
     if device.startswith("mps"):

@@ -65,6 +65,9 @@ class Worker:
                 if not self._pool:
                     self._pool = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, env=ENVIRONMENT)
                 future = self._pool.submit(function, *arguments)
+                # loky watches a process that it starts after an idle time only from its next job
+                # on, and so would wait for ever if this job crashed it.
+                self._pool.submit(int)
             done: Done = future.result()
         except BrokenExecutor as error:
             self.close()

@@ -136,7 +136,7 @@ def digest(*values: Any) -> str:
 
 
 def file_state(path: Path) -> str:
-    """Changes whenever the file is touched or replaced. Only for what is quick to work out again."""
+    """Changes whenever the file is touched or replaced. For what is quick to work out again."""
     stat = path.stat()
     return digest(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
 

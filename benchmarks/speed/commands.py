@@ -23,7 +23,7 @@ from tabulate import tabulate
 
 from silentbench import SAMPLE_RATE, Data
 from silentbench.cli.commands import app
-from silentbench.evaluation.predict import hardware
+from silentbench.devices import hardware
 from silentbench.media.audio import read_audio, write_audio
 from silentbench.vibration.settings import Condition
 from silentbench.vibration.simulator.scene import Scene

@@ -21,7 +21,7 @@ from tabulate import tabulate
 
 from silentbench import SAMPLE_RATE, count_edits, track
 from silentbench.datasets.grid import load_grid
-from silentbench.evaluation.predict import hardware
+from silentbench.devices import hardware
 from silentbench.media.audio import read_audio, write_audio
 from silentbench.metrics.statistics import paired_p
 from silentbench.systems.card import find_card

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from silentbench import Result, score, track
-from silentbench.evaluation.predict import hardware
+from silentbench.devices import hardware
 from silentbench.metrics import statistics
 from silentbench.results.folder import write_result
 

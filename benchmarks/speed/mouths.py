@@ -14,7 +14,7 @@ import numpy as np
 from tabulate import tabulate
 
 from silentbench import MouthSettings, crop_mouths, open_footage
-from silentbench.evaluation.predict import hardware
+from silentbench.devices import hardware
 from silentbench.lips.landmarks import EYE_CORNERS, model_path
 from silentbench.lips.tracking import window
 from silentbench.media.container import CONTAINER_SUFFIXES

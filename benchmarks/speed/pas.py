@@ -16,7 +16,7 @@ from pyrtools.pyramids import SteerablePyramidFreq
 from tabulate import tabulate
 
 from silentbench import Video, extract_pas, open_video
-from silentbench.evaluation.predict import hardware
+from silentbench.devices import hardware
 from silentbench.vibration.settings import Camera, Condition
 from silentbench.vibration.simulator.scene import Scene
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from silentbench import SAMPLE_RATE, Data, read_result
-from silentbench.evaluation.predict import hardware
+from silentbench.devices import hardware
 from silentbench.media.audio import read_audio, write_audio
 
 CLIPS, SECONDS, REPEATS = 200, 3, 3

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from silentbench import Data, track
-from silentbench.evaluation.predict import hardware
+from silentbench.devices import hardware
 from silentbench.systems.chain import find_chain
 from silentbench.systems.checkpoint import Checkpoint
 from silentbench.tasks.selection import select_test

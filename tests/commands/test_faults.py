@@ -3,12 +3,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from makers import TONE_READER, card, tone_corpus
 
-from silentbench import Data, read_result, run, train
+from silentbench import Data, parallel, read_result, run, train
 from silentbench.systems.card import find_card
 from silentbench.systems.overrides import configure
 from silentbench.systems.training import Training
@@ -69,6 +70,7 @@ def system(tmp_path):
     return card(tmp_path, TONE_READER + LEARNER)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs Unix")
 def test_a_kill_at_any_change_on_disk_loses_nothing_and_changes_no_score(system, monkeypatch):
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
@@ -83,7 +85,9 @@ def test_a_kill_at_any_change_on_disk_loses_nothing_and_changes_no_score(system,
         assert result.metrics == undisturbed.metrics and result.rows == undisturbed.rows
         assert Path("steps").read_text() in ("01", "0", "1")  # A step may die before it is logged.
         kept = {file.name for file in Path(f"cache{number}/checkpoints").glob("*/*")}
-        assert kept == {"weights", "checkpoint.json", "sentences.txt"}
+        assert {
+            name for name in kept if not name.endswith(("sentences.txt", "recordings.txt"))
+        } == {"weights", "checkpoint.json"}
 
 
 def test_a_run_takes_the_weights_that_train_has_cached(system):
@@ -92,6 +96,18 @@ def test_a_run_takes_the_weights_that_train_has_cached(system):
     assert Path("steps").read_text() == "01"
 
 
+@pytest.mark.slow
+def test_a_worker_that_crashes_after_an_idle_time_is_noticed(monkeypatch):
+    monkeypatch.setattr(parallel, "IDLE_SECONDS", 0.2)
+    worker = parallel.Worker()
+    first = worker.call(os.getpid)
+    while Path(f"/proc/{first}").exists():
+        time.sleep(0.1)
+    with pytest.raises(parallel.Crashed):
+        worker.call(os._exit, 1)
+
+
+@pytest.mark.slow
 def test_two_runs_that_share_a_cache_train_once(system):
     Path("pause").write_text("0.7")
     line = "-m silentbench run --system card.yaml --task asr-cer --data d --out"

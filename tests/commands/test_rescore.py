@@ -40,7 +40,8 @@ def test_a_released_submission_gets_a_new_one_on_a_board_of_its_own():
 
 def test_with_its_data_it_is_the_result_that_a_run_gives_today():
     data = tone_corpus("d", test=["甲", "甲乙", "乙丙"])
-    fails = "class System:\n    def predict(self, i): return ['甲' * int(1 / (e.seconds > 0.3)) for e in i]"
+    fails = "class System:\n    def predict(self, inputs):\n"
+    fails += "        return ['甲' * int(1 / (item.seconds > 0.3)) for item in inputs]"
     today = run(card("s", fails), "asr-cer", data, out="r")
     assert today.record.failed == 1
     without = rescore(aged(today), out="without")

@@ -12,7 +12,17 @@ import soxr
 import torch
 from torch import Tensor, nn
 
-from silentbench import SAMPLE_RATE, WORK, BenchError, Checked, Example, Input, atomic, notify
+from silentbench import (
+    SAMPLE_RATE,
+    WORK,
+    BenchError,
+    Checked,
+    Example,
+    Input,
+    atomic,
+    notify,
+    resolve_device,
+)
 from silentbench_baselines.pretrained import revision
 from silentbench_baselines.ssa_bilstm.features import OUTPUTS, FeatureSettings, MouthFeatures
 from silentbench_baselines.ssa_bilstm.sparrows import Flock, sparrow_search
@@ -85,6 +95,14 @@ class Bilstm:
         self.network = BilstmNetwork().to(device).eval()
         own = sum(values.numel() for values in self.network.parameters())
         self.parameter_count = own + self.features.parameter_count
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers only extract features."""
+        return vars(self) | {"network": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.device = resolve_device("cpu" if self.device == "cpu" else "auto")
 
     def load(self, checkpoint: Path, device: str) -> None:
         load_network(checkpoint / NETWORK_FILE, self.network)

@@ -54,9 +54,8 @@ def run(
 
     about = chain.describe() | {"view": data.view.model_dump(exclude_none=True)}
     # Without the recordings, so that after one is mended only that one is predicted again.
-    work = cache_folder("runs") / digest(
-        described | {"fingerprint": test.texts}, about, chain.key()
-    )
+    asked = described | {"fingerprint": test.texts}
+    work = cache_folder("runs") / digest(asked, about, chain.key())
     key = digest(work.name, test.key())
     name = "-".join(map(safe_name, [chain.card.name, task.name, dataset.name, key[:8]]))
     folder = Path(out) if out else RESULTS_FOLDER / name

@@ -148,10 +148,8 @@ class Record(Checked):
 
     def is_of(self, fingerprint: str) -> bool:
         """Whether that names its test set, as far as both know the recordings."""
-        return all(
-            a == b
-            for a, b in zip(self.fingerprint.split("-"), fingerprint.split("-"), strict=False)
-        )
+        parts = zip(self.fingerprint.split("-"), fingerprint.split("-"), strict=False)
+        return all(ours == theirs for ours, theirs in parts)
 
     @property
     def board_key(self) -> str:

@@ -55,11 +55,9 @@ class System:
     @cached_property
     def checkpoint(self) -> Checkpoint | None:
         """None where the harness did not make these weights."""
-        made = (folder := self.weights.folder) and Checkpoint.read(folder)
+        made = Checkpoint.read(folder) if (folder := self.weights.folder) else None
         if folder and made and not made.describes(folder):
-            notify(
-                f"The weights in {folder} have changed since their training: it is not recorded."
-            )
+            notify(f"The weights in {folder} are not those of its training, so none is recorded.")
             return None
         return made
 

@@ -6,7 +6,7 @@ import inspect
 import os
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -24,7 +24,7 @@ from silentbench.systems.python import system_class
 WRITTEN = re.compile(r"(^|[-_.])(out|outputs?|logs?|cache|te?mp)(dir|file)?($|[-_])", re.IGNORECASE)
 
 
-def code_version(card: Card, settings: Mapping[str, Any]) -> str:
+def code_version(card: Card, settings: dict[str, Any]) -> str:
     """Covers the system's module or its command's scripts, all that they import from their own
     folder or package, and each file or folder that the command or `settings` name."""
     if card.instance is not None:  # Nothing tells whether it has changed since the last call.
@@ -51,7 +51,7 @@ def _class_version(card: Card) -> str:
     return _with_imports([first], first.parents[depth], kind.__module__.split(".")[0])
 
 
-def _named(card: Card, settings: Mapping[str, Any]) -> Iterator[Path]:
+def _named(card: Card, settings: dict[str, Any]) -> Iterator[Path]:
     """A program runs in its card's folder. A class may read from there or from the working one."""
     pairs = [
         (key, each)
