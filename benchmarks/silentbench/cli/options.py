@@ -39,8 +39,13 @@ def view_options(
     start: Annotated[float | None, _option("In capture time.", "SECONDS", "Video")] = None,
     end: Annotated[float | None, _option("In capture time.", "SECONDS", "Video")] = None,
     raw: Annotated[str | None, _option("A headerless file's layout.", "WxH:BITS", "Video")] = None,
+    packing: Annotated[str | None, _option("How its pixels are packed.", "NAME", "Video")] = None,
+    mouth_only: Annotated[
+        bool, Option("--mouth-only", help="It shows a mouth, not a face.", rich_help_panel="Video")
+    ] = False,
 ) -> "silentbench.View":
-    values = {"fps": fps, "roi": roi, "start": start, "end": end, "raw": raw}
+    values = {"fps": fps, "roi": roi, "start": start, "end": end, "raw": raw, "packing": packing}
+    values["mouth_only"] = mouth_only or None
     return silentbench.View.parse(values, "Bad option")
 
 

@@ -16,7 +16,7 @@ from silentbench.storage import read_record
 # Beside a manifest, this file keeps simulated videos from passing for recorded ones.
 SIMULATION_RECORD = "silentbench-simulation.json"
 SIMULATION_FORMAT = 1
-VIEW_COLUMNS = ("fps", "roi", "start", "end", "raw")
+VIEW_COLUMNS = ("fps", "roi", "start", "end", "raw", "packing", "mouth_only")
 COLUMNS = ("path", "id", "text", "audio", "speaker", "split", "group", *VIEW_COLUMNS)
 
 

@@ -9,31 +9,70 @@ import numpy as np
 lazy import numba
 
 from silentbench.errors import BenchError, damaged
+from silentbench.media.packing import PACKINGS, Packing, middle_samples, roughness
 from silentbench.media.video import ReadBlocks, Video, VideoReader, View, luma, spans
+
+# How many times smoother a reading must be to be chosen, and to overrule the one that is stated.
+CLEARLY_SMOOTHER, FAR_SMOOTHER = 2, 16
 
 
 def open_raw(path: Path, view: View) -> Video:
-    """One byte for each pixel at 8 bits, and two little-endian bytes above that."""
     if not view.raw:
         raise BenchError(f"{path} has no header. Describe it with --raw WxH:BITS and --fps.")
     width, height, bits = view.raw
-    dtype = np.dtype("u1" if bits == 8 else "<u2")
-    frame_bytes = width * height * dtype.itemsize
-    count, rest = divmod(path.stat().st_size, frame_bytes)
-    if rest:
+    packing = _packing(path, width, height, bits, view.packing)
+    frame_bytes = packing.byte_count(width * height)
+    if width * height % packing.group or path.stat().st_size % frame_bytes:
         raise BenchError(
-            f"{path} is not a whole number of {width}×{height} frames of {frame_bytes:,} bytes. "
-            "It is cut short, packed, or of another size: check --raw WxH:BITS."
+            f"{path} is not a whole number of {width}×{height} frames of {frame_bytes:,.0f} bytes. "
+            "It is cut short or of another size: check --raw WxH:BITS."
         )
 
     def decode(data: np.ndarray) -> np.ndarray:
-        frames = data.view(dtype).reshape(-1, height, width)
-        if bits % 8 and frames.max() >> bits:
-            raise BenchError(f"{path} holds values beyond {bits} bits. Try --raw WxH:16.")
-        return frames
+        frames = unpack(data, packing.bits) if packing.name == "none" else packing.unpack(data)
+        if bits < packing.bits and frames.max() >> bits:
+            raise BenchError(f"{path} holds values beyond {bits} bits. Check --raw WxH:BITS.")
+        return frames.reshape(-1, height, width)
 
-    read = back_to_back(path, 0, count, frame_bytes, decode)
+    count = path.stat().st_size // int(frame_bytes)
+    read = back_to_back(path, 0, count, int(frame_bytes), decode)
     return Video(count, height, width, bits, 0, read)
+
+
+def _packing(path: Path, width: int, height: int, bits: int, name: str | None) -> Packing:
+    """The one that is named, or else the one that the file's own pixels bear out."""
+    # Two bytes hold any depth above 8 bits.
+    fitting = {
+        each.name: each for each in PACKINGS if each.bits == bits or each.bits == 16 > bits > 8
+    }
+    if name and name not in fitting:
+        raise BenchError(
+            f"{bits} bits have no --packing {name}. Choose from: {', '.join(fitting)}."
+        )
+    plain, pixels = fitting["none"], width * height
+    if name or not (rough := roughness(path, pixels)):
+        return fitting[name or "none"]
+    if bits in (10, 12):  # GigE's two packings differ in their lowest bits alone.
+        rough = {p: value for p, value in rough.items() if p.name != "gige" or p.bits == bits}
+    best, *others = sorted(rough, key=rough.__getitem__)
+    is_clear = all(rough[other] >= CLEARLY_SMOOTHER * rough[best] for other in others)
+    fits = plain in rough and not middle_samples(path, plain, pixels).max() >> bits
+    # Packed bytes would not leave the top bits of every pixel clear.
+    if fits and (bits < plain.bits or rough[plain] < FAR_SMOOTHER * rough[best]):
+        return plain
+    if is_clear and best is not plain and best in fitting.values():
+        return best
+    is_beyond = plain in rough and bits < plain.bits
+    cause = f"holds values beyond {bits} bits" if is_beyond else f"is no plain {bits}-bit video"
+    if is_clear and path.stat().st_size % best.byte_count(pixels) == 0:
+        raise BenchError(
+            f"{path} {cause}. It makes a picture with --raw {width}x{height}:{best.bits} "
+            f"--packing {best.name}."
+        )
+    raise BenchError(
+        f"{path} {cause}, and no packing makes a clear picture of whole frames. It is cut short or "
+        "of another size: check --raw WxH:BITS, or name the camera's --packing."
+    )
 
 
 def open_npy(path: Path, view: View) -> Video:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -28,6 +28,8 @@ class View(Checked):
     start: Annotated[float, Field(ge=0)] | None = None  # seconds of capture time
     end: Annotated[float, Field(gt=0)] | None = None
     raw: tuple[int, int, int] | None = None  # width, height, bits
+    packing: Literal["none", "big-endian", "msb", "lsb", "chronos", "gige", "mipi"] | None = None
+    mouth_only: bool | None = None  # The picture is a mouth already, with no face to find.
 
     @field_validator("roi", mode="before")
     @classmethod
