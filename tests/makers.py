@@ -119,11 +119,15 @@ def encode(path, frames, codec="ffv1", rate=30, source="gray", stored=None, **op
     return Path(path)
 
 
-def cine(frames, pixel_bits, packing=0, sensor_bits=12):
-    """`frames` are bytes of 8×4 pixels."""
-    setup = bytearray(1000)
-    struct.pack_into("<I", setup, 768, 20_000)
-    struct.pack_into("<I", setup, 896, sensor_bits)
+def cine(frames, pixel_bits, packing=0, sensor_bits=12, fields=None, times=None):
+    """`frames` are bytes of 8×4 pixels, `fields` more of SETUP by offset, and `times` seconds."""
+    setup = bytearray(10_408 if fields else 1000)
+    usual = {142: ("<H", len(setup)), 768: ("<I", 20_000), 896: ("<I", sensor_bits)}
+    for offset, (layout, value) in (usual | (fields or {})).items():
+        struct.pack_into(layout, setup, offset, value)
+    if times is not None:
+        stamps = (times * 2**32).astype("<u8") + (1_700_000_000 << 32)
+        setup += struct.pack("<IHH", 8 + stamps.nbytes, 1002, 0) + stamps.tobytes()
     table = 84 + len(setup)
     header = struct.pack("<2sHHHiIiIIIIQ", b"CI", 44, 0, 1, 0, 9, 0, len(frames), 44, 84, table, 0)
     bitmap = struct.pack("<IiiHHI20x", 40, 8, 4, 1, pixel_bits, packing)

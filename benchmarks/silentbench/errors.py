@@ -80,9 +80,12 @@ def decoding(path: Path) -> Iterator[None]:
     """Blame `path` for what a decoder raises; each library has its own exceptions for that."""
     try:
         yield
-    except BenchError, MemoryError, PermissionError:
+    except BenchError, PermissionError:
         raise
     except Exception as error:
+        # FFmpeg's has a number, and answers an absurd size in a header.
+        if isinstance(error, MemoryError) and not hasattr(error, "errno"):
+            raise
         raise damaged(path, error) from error
 
 

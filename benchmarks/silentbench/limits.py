@@ -20,6 +20,7 @@ class Limit(NamedTuple):
 SHORTER = "Cut it with --start and --end, or with a manifest's start and end."
 SOUND = Limit(2 * 3600, "seconds of sound in one item", SHORTER)
 FRAMES = Limit(10_000_000, "frames in one item", SHORTER)
+DROPPED_FRAMES = Limit(10_000_000, "frames dropped", "Save each stretch as a file of its own.")
 SIGNALS = Limit(2_000_000_000, "values in one item's signals", f"{SHORTER} Or narrow it by --roi.")
 STORED_FRAME = Limit(70_000_000, "pixels in a frame", "Export a smaller region.")
 ANALYSED_FRAME = Limit(10_000_000, "pixels in a region", "Choose one with --roi X,Y,W,H.")

@@ -38,7 +38,21 @@ def test_a_time_range_holds_the_right_frames(film, tmp_path, name, codec):
 def test_frames_of_a_variable_rate_keep_their_times(film, tmp_path):
     path = film(tmp_path / "a.mkv", numbered(6), times=[0, 40, 80, 200, 240, 280])
     assert numbers(open_footage(path)) == [0, 1, 2, 2, 2, 3, 4, 5]
-    assert numbers(open_footage(path, View(fps=10))) == [0, 1, 2, 3, 4, 5]
+    assert numbers(open_footage(path, View(fps=10))) == [0, 1, 2, 2, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mts"])
+def test_a_change_of_rate_leaves_each_frame_at_its_time(film, tmp_path, name):
+    times = [*range(0, 1000, 40), *range(1000, 2600, 67)]
+    clip = open_footage(film(tmp_path / name, numbered(len(times)), "libx264", times=times))
+    due = np.interp(1000 * np.arange(clip.count) / clip.fps, times, range(len(times)))
+    assert clip.seconds == pytest.approx(2.6, abs=0.06)
+    assert np.allclose(numbers(clip), due, atol=1.5)
+
+
+def test_two_frames_with_one_time_close_no_gap(film, tmp_path):
+    times = [0, 40, 80, 80, 120, 160, 200, 400, 440]
+    assert open_footage(film(tmp_path / "a.mkv", numbered(9), times=times)).seconds == 0.48
 
 
 def test_a_stated_rate_that_the_frames_belie_is_not_believed(film, tmp_path):

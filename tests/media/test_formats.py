@@ -134,6 +134,42 @@ def test_an_imagej_stack_with_one_header_is_read_whole():
     np.testing.assert_array_equal(read("a.tif", fps=2000), noise(16))
 
 
+@pytest.mark.parametrize(
+    ("kind", "axes"), [("imagej", "TCYX"), ("ome", "TCYX"), ("ome", "TZYX"), ("shaped", "TCYX")]
+)
+def test_channels_and_slices_are_not_taken_for_frames(kind, axes):
+    options = {kind: True, "photometric": "minisblack"}
+    stack = noise(16).reshape(-1, 2, HEIGHT, WIDTH)
+    tifffile.imwrite("a.tif", stack, metadata={"axes": axes}, **options)
+    with pytest.raises(BenchError, match=r"20 \w+ × 2 \w+, not one sequence"):
+        read("a.tif", fps=2000)
+    tifffile.imwrite("a.tif", stack[:, :1], metadata={"axes": axes}, **options)
+    np.testing.assert_array_equal(read("a.tif", fps=2000), stack[:, 0])
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_colour_in_each_page_is_no_axis_of_its_own(kind):
+    tifffile.imwrite("a.tif", noise(8, 3), metadata={"axes": "TYXS"}, **{kind: True})
+    assert read("a.tif", fps=2000).shape == (COUNT, HEIGHT, WIDTH)
+
+
+@pytest.mark.parametrize("has_preview", [False, True])
+def test_dng_frames_give_the_sensors_linear_picture(has_preview):
+    Path("frames").mkdir()
+    version, light = (50706, "B", 4, (1, 4, 0, 0)), np.arange(256, dtype="u2") ** 2
+    for number, frame in enumerate(noise(8)):
+        with tifffile.TiffWriter(f"frames/{number}.DNG") as file:
+            if has_preview:
+                file.write(np.zeros((4, 4, 3), "u1"), subfiletype=1, subifds=1, extratags=[version])
+            file.write(frame, photometric="cfa", extratags=[version, (50712, "H", 256, light)])
+    np.testing.assert_array_equal(read("frames", fps=2000), light[noise(8)])
+
+
+def test_16_bit_grey_that_ffmpeg_takes_for_colour_is_refused():
+    with pytest.raises(BenchError, match="decodes to 5 bits"):
+        read(encode("a.avi", noise(8), "rawvideo", stored="rgb555le"), fps=2000)
+
+
 def test_a_palette_is_applied():
     palette = np.random.default_rng(0).permutation(256).astype("u2")
     tifffile.imwrite("a.tif", noise(8), photometric="palette", colormap=[palette * 257] * 3)

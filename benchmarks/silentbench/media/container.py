@@ -1,6 +1,8 @@
 """Video files that FFmpeg reads, and the lossless ones that we write."""
 
+from array import array
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import dropwhile, islice
 from pathlib import Path
@@ -13,8 +15,9 @@ lazy from av.video.stream import VideoStream
 
 from silentbench import limits
 from silentbench.errors import BenchError, damaged
+from silentbench.media.orientation import display_orientation, oriented
+from silentbench.media.timing import Timing, find_timing, timed
 from silentbench.media.video import Video, VideoReader, View, luma, spans
-from silentbench.progress import notify
 from silentbench.storage import atomic, identity
 
 CONTAINER_SUFFIXES = {
@@ -37,12 +40,16 @@ def open_container(path: Path, view: View) -> Video:
             raise BenchError(f"{path} holds no video.")
         stream = container.streams.video[0]
         check_frame_size(stream, path)
-        fps = _capture_rate(container, stream)
-        count, entries, times = _index(path, identity(path))
+        index = _index(path, identity(path))
+        count, entries, times = index.count, index.entries, index.times
+        fps = _capture_rate(container, index.timing)
         first = next(container.decode(stream))
     bits = max(component.bits for component in first.format.components)
     if bits < 8:
-        notify(f"{path} decodes to {bits} bits. If it holds more, export it as TIFF or raw frames.")
+        raise BenchError(
+            f"{path} decodes to {bits} bits, as when FFmpeg takes 16-bit grey for colour. Export "
+            "it as TIFF or raw frames."
+        )
 
     def read(start: int, stop: int, size: int) -> Iterator[np.ndarray]:
         nearest = np.searchsorted(entries, start, "right") - 1
@@ -63,12 +70,13 @@ def open_container(path: Path, view: View) -> Video:
                     raise damaged(path, f"{begin + len(block):,} of its {count:,} frames decode")
                 yield np.stack(block)
 
-    return Video(count, first.height, first.width, bits, fps, read)
+    video = Video(count, first.height, first.width, bits, fps, read)
+    return oriented(timed(video, index.timing, path), display_orientation(first, path))
 
 
 def playback_rate(path: Path) -> float:
-    with av.open(path.absolute()) as container:
-        return float(container.streams.video[0].average_rate or 0)
+    timing = _index(path, identity(path)).timing
+    return timing.fps if timing else 0
 
 
 def write_lossless(path: Path, video: Video) -> None:
@@ -99,21 +107,26 @@ def _storage(video: Video) -> tuple[int, Callable[[np.ndarray], np.ndarray]]:
     return 16, lambda frame: ((frame - low) * scale).round().astype("u2", order="C")
 
 
-def _capture_rate(container: InputContainer, stream: VideoStream) -> float:
+def _capture_rate(container: InputContainer, timing: Timing | None) -> float:
     for name, value in container.metadata.items():
         if name.lower() in CAPTURE_TAGS:
             return float(value)
-    rate = float(stream.average_rate or 0)
-    is_capped = "matroska" in container.format.name and rate >= HIGHEST_MATROSKA_FPS
-    return rate if rate > HIGHEST_PLAYBACK_FPS and not is_capped else 0
+    return timing.fps if timing and timing.fps > HIGHEST_PLAYBACK_FPS else 0
+
+
+@dataclass(frozen=True)
+class _Index:
+    count: int
+    entries: np.ndarray  # the frames at which decoding can begin
+    times: list[int]  # their timestamps, if those tell all frames apart
+    timing: Timing | None
 
 
 @lru_cache(maxsize=64)  # A manifest may cut many sentences from one long file.
-def _index(path: Path, version: str) -> tuple[int, np.ndarray, list[int]]:
-    """Without decoding: the count of frames, those at which decoding can begin, and their
-    timestamps if those tell all frames apart."""
+def _index(path: Path, version: str) -> _Index:
+    """Without decoding."""
     count = stored = last_time = 0
-    entries, times = [0], [0]
+    entries, times, stamps = [0], [0], array("d")
     is_in_order = is_timed = True
     with av.open(path.absolute()) as container:
         stream = container.streams.video[0]
@@ -131,12 +144,26 @@ def _index(path: Path, version: str) -> tuple[int, np.ndarray, list[int]]:
                 times.append(time)
             last_time = max(last_time, time)
             stored += 1
-            count += not packet.is_discard
+            if not packet.is_discard:
+                count += 1
+                stamps.append(np.nan if packet.pts is None else packet.pts)
         if not count:
             raise damaged(path, "it holds no frame")
         if is_cut_short(stream, stored, last_time):
             raise damaged(path, f"it ends after {count:,} frames, before its header says")
-    return count, np.array(entries if is_in_order else [0]), times if is_timed else []
+        timing = stream_timing(stream, np.sort(stamps), path)
+    return _Index(
+        count, np.array(entries if is_in_order else [0]), times if is_timed else [], timing
+    )
+
+
+def stream_timing(stream: VideoStream, ticks: np.ndarray, path: Path) -> Timing | None:
+    """`ticks` are its frames' timestamps, in order."""
+    # MP4's average is of the frames that are left, so a gap lowers it.
+    stated = [float(stream.average_rate or 0), float(stream.guessed_rate or 0)]
+    if "matroska" in stream.container.format.name:  # The guess may be its clock's rate.
+        stated = [rate for rate in stated[:1] if rate < HIGHEST_MATROSKA_FPS]
+    return find_timing(ticks, float(stream.time_base or 0), stated, path)
 
 
 def check_frame_size(stream: VideoStream, path: Path) -> None:

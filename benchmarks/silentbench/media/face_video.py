@@ -12,16 +12,18 @@ lazy import av
 
 from silentbench import limits
 from silentbench.errors import BenchError, damaged, decoding, existing
+from silentbench.media.orientation import Orientation, display_orientation
+from silentbench.media.timing import Timing
 from silentbench.media.video import Video, View
 from silentbench.storage import atomic, identity
-lazy from silentbench.media.container import check_frame_size, is_cut_short
+lazy from silentbench.media.container import check_frame_size, is_cut_short, stream_timing
 
 MOUTH_TAG = "MOUTH_ONLY"
 
 
 def open_footage(path: str | Path, view: View | None = None) -> Video:
     """The view's part of a video file. Frames of a variable rate are repeated or left out, so
-    that each keeps its time; `view.fps` instead says that they are evenly spaced at that rate."""
+    that each keeps its time. `view.fps` overrules the file's rate, but closes no gap."""
     path, view = existing(path), view or View()
     if path.is_dir():
         raise BenchError(f"{path} is a folder. A face must come as a video file, such as MP4.")
@@ -29,23 +31,22 @@ def open_footage(path: str | Path, view: View | None = None) -> Video:
         survey = _survey(path, identity(path))
     if not (fps := view.fps or survey.fps) > 0:
         raise BenchError(f"{path} does not record its frame rate. Give it with --fps.")
-    times, size, turns = survey.times, survey.size, survey.turns
-    if not view.fps and _are_timed(times):
-        limits.FRAMES.check((times[-1] - times[0]) * fps, path)
-    shown = np.arange(len(times)) if view.fps else _evenly(times, fps)
+    times, size, orientation = survey.times, survey.size, survey.orientation
+    shown = _shown(survey, fps, bool(view.fps), path)
     shown = shown[slice(*view.frame_range(len(shown), fps, path))]
-    x, y, width, height = view.region(*(size[::-1] if turns % 2 else size), path)
+    x, y, width, height = view.region(*orientation.size(*size), path)
 
     def read(layout: str, start: int, stop: int, _: int) -> Iterator[np.ndarray]:
         convert = av.video.reformatter.VideoReformatter()
         with decoding(path):
             for frame in _decode(path, times, shown[start:stop]):
                 picture = convert.reformat(frame, *size, layout, threads=1).to_ndarray()
-                upright = np.rot90(picture, turns) if turns else picture
-                yield np.ascontiguousarray(upright[None, y : y + height, x : x + width])
+                upright = orientation.upright(picture[None])
+                yield np.ascontiguousarray(upright[:, y : y + height, x : x + width])
 
     grey, colour = partial(read, "gray"), partial(read, "rgb24")
-    return Video(len(shown), height, width, 8, fps, grey, str(path), colour, survey.is_mouth)
+    is_mouth = survey.is_mouth or bool(view.mouth_only)
+    return Video(len(shown), height, width, 8, fps, grey, str(path), colour, is_mouth)
 
 
 def write_face_video(path: Path, video: Video) -> None:
@@ -65,8 +66,9 @@ def write_face_video(path: Path, video: Video) -> None:
 class _Survey:
     times: np.ndarray  # of each frame, in seconds; NaN where the file gives none
     fps: float
+    timing: Timing | None
     size: tuple[int, int]  # width and height as stored, in square pixels
-    turns: int  # quarter turns that set a frame upright: phones store theirs sideways
+    orientation: Orientation
     is_mouth: bool
 
 
@@ -89,24 +91,31 @@ def _survey(path: Path, version: str) -> _Survey:
         if np.isfinite(ticks[-1]) and is_cut_short(stream, stored, int(ticks[-1])):
             raise damaged(path, f"it ends after {stored:,} frames, before its header says")
         times = ticks * float(stream.time_base or 0)
+        timing = stream_timing(stream, ticks, path)
         fps = float(stream.average_rate or stream.guessed_rate or 0)
+        if timing and timing.fps:
+            fps = timing.fps
         # A browser's recording may state its clock's rate, or none.
-        if _are_timed(times) and not 0.5 < fps * (gap := float(np.median(np.diff(times)))) < 1.5:
+        elif _are_timed(times) and not 0.5 < fps * (gap := float(np.median(np.diff(times)))) < 1.5:
             fps = 1 / gap
         size = (round(first.width * (stream.sample_aspect_ratio or 1)), first.height)
-        turns = round(first.rotation / 90) % 4
-        return _Survey(times, fps, size, turns, MOUTH_TAG in container.metadata)
+        orientation = display_orientation(first, path)
+        return _Survey(times, fps, timing, size, orientation, MOUTH_TAG in container.metadata)
 
 
 def _are_timed(times: np.ndarray) -> bool:
-    return len(times) > 1 and bool((np.diff(times) > 0).all())  # False with a missing time, too
+    """A recorder may give one time to two frames, now and then."""
+    is_whole = len(times) > 1 and np.isfinite(times).all()
+    return bool(is_whole and np.mean(np.diff(times) > 0) > 0.75)
 
 
-def _evenly(times: np.ndarray, fps: float) -> np.ndarray:
+def _shown(survey: _Survey, fps: float, is_given: bool, path: Path) -> np.ndarray:
     """The frame that shows at each tick of `fps`."""
-    if not _are_timed(times):
-        return np.arange(len(times))
+    times, timing = survey.times, survey.timing
+    if timing and (timing.fps or is_given or not _are_timed(times)):
+        return np.arange(len(times)) if timing.shown is None else timing.shown
     ticks = (times - times[0]) * fps
+    limits.FRAMES.check(ticks[-1], path)
     return np.searchsorted(ticks, np.arange(round(ticks[-1]) + 1) + 0.5, "right") - 1
 
 
@@ -121,7 +130,7 @@ def _decode(path: Path, times: np.ndarray, shown: np.ndarray) -> Iterator[Any]:
         done = 0
         for number, frame in enumerate(container.decode(stream)):
             if is_timed and frame.time is not None:
-                number = int(np.searchsorted(times, frame.time - 1e-6))
+                number = int(np.searchsorted(times, frame.time + 1e-6, "right")) - 1
             while shown[done] <= number:
                 yield frame
                 if (done := done + 1) == len(shown):

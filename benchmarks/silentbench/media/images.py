@@ -1,11 +1,13 @@
-"""Frames as images: one multi-page TIFF, or a folder of TIFF or PNG files."""
+"""Frames as images: one multi-page TIFF, or a folder of TIFF, DNG or PNG files."""
 
+import json
 import math
 import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 lazy import imagecodecs
@@ -13,18 +15,21 @@ lazy import tifffile
 
 from silentbench import limits
 from silentbench.errors import BenchError, damaged, decoding
+from silentbench.media.orientation import AS_STORED, TIFF_ORIENTATIONS, Orientation, oriented
 from silentbench.media.raw import back_to_back
 from silentbench.media.video import Video, VideoReader, View, luma, spans
 
-IMAGE_SUFFIXES = {".tif", ".tiff", ".png"}
+IMAGE_SUFFIXES = {".tif", ".tiff", ".dng", ".png"}
+MOST_CHANNELS = 4
 
 
 def open_tiff(path: Path, view: View) -> Video:
     with tifffile.TiffFile(path) as file:
         count, page = len(file.pages), file.pages.first
-        first = _grey_page(page)
+        _check_is_one_sequence(file, path)
+        first, orientation = _grey_page(page), _orientation(page)
         if count == 1 and (stacked := (file.imagej_metadata or {}).get("images", 1)) > 1:
-            return _open_imagej_stack(path, page, stacked, file.byteorder)
+            return oriented(_open_imagej_stack(path, page, stacked, file.byteorder), orientation)
         last = file.pages[-1].aspage()
         file.filehandle.seek(file.pages.next_page_offset or 0)
         # tifffile only logs a chain of pages that breaks off, and reads what is left of it.
@@ -38,7 +43,37 @@ def open_tiff(path: Path, view: View) -> Video:
             for begin, end in spans(start, stop, size):
                 yield np.stack([_grey_page(file.pages[index]) for index in range(begin, end)])
 
-    return Video(count, first.shape[0], first.shape[1], page.bitspersample, 0, read)
+    video = Video(count, first.shape[0], first.shape[1], page.bitspersample, 0, read)
+    return oriented(video, orientation)
+
+
+def _check_is_one_sequence(file: Any, path: Path) -> None:
+    """Pages may also be channels, slices or positions, of which only the user knows the one."""
+    axes = {name: size for name, size in _page_axes(file).items() if size > 1}
+    # Writers that are not told what a stack is call its frames channels, or slices.
+    if len(axes) > 1 or 1 < axes.get("channels", 0) <= MOST_CHANNELS:
+        held = " × ".join(f"{size:,} {name}" for name, size in axes.items())
+        raise BenchError(
+            f"{path} holds {held}, not one sequence of frames. Save the one that shows the object "
+            "by itself, as with ImageJ's Image > Duplicate."
+        )
+
+
+def _page_axes(file: Any) -> dict[str, int]:
+    """What the pages run through, by the file's own description."""
+    page = file.pages.first
+    if file.is_ome:
+        images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image/{*}Pixels")
+        channels, slices, frames = (int(images[0].get(f"Size{axis}", 1)) for axis in "CZT")
+        channels //= page.samplesperpixel
+        return {"series": len(images), "frames": frames, "slices": slices, "channels": channels}
+    if about := file.imagej_metadata:
+        return {name: int(about.get(name, 1)) for name in ("frames", "slices", "channels")}
+    if (described := page.shaped_description or "").startswith("{"):  # tifffile's own
+        sizes = [size for size in json.loads(described)["shape"] if size > 1]
+        outer = sizes[: len(sizes) - sum(size > 1 for size in page.shape)]
+        return {"stacks": math.prod(outer[:-1]), "pages": math.prod(outer[-1:])}
+    return {}
 
 
 def _open_imagej_stack(path: Path, page: Any, count: int, byteorder: str) -> Video:
@@ -73,7 +108,9 @@ def _frame_files(folder: Path) -> list[Path]:
     """A folder's images in the order of their numbers, which must run without a gap."""
     files = sorted(f for f in folder.glob("[!.]*") if f.suffix.lower() in IMAGE_SUFFIXES)
     if not files:
-        raise BenchError(f"{folder} holds no TIFF or PNG frames. Give a video or a frame folder.")
+        raise BenchError(
+            f"{folder} holds no TIFF, DNG or PNG frames. Give a video or such a folder."
+        )
     # Frames before a camera's trigger count down from zero. A dash in every name is no sign.
     is_signed = len({file.name.count("-") for file in files}) > 1
     parts = [re.split(r"(-?\d+)" if is_signed else r"(\d+)", file.name.lower()) for file in files]
@@ -100,9 +137,27 @@ def _read_image(path: Path) -> tuple[np.ndarray, int]:
             image = imagecodecs.png_decode(data)
             return _grey(image), 8 * image.itemsize
         with tifffile.TiffFile(path) as file:
-            if len(file.pages) > 1:
+            page = _raw_page(file) if file.is_dng else file.pages.first
+            if len(file.pages) > 1 and not file.is_dng:
                 raise BenchError(f"{path} holds many frames. Give that file, not its folder.")
-            return _grey_page(file.pages.first), file.pages.first.bitspersample
+            image, bits = _grey_page(page), page.bitspersample
+            if table := page.tags.get("LinearizationTable"):
+                light = np.asarray(table.value, np.uint16)
+                image, bits = (
+                    light.take(image.astype(int), mode="clip"),
+                    int(light.max()).bit_length(),
+                )
+            return _orientation(file.pages.first).upright(image[None])[0], bits
+
+
+def _raw_page(file: Any) -> Any:
+    """A DNG's first page may be a preview, with the sensor's picture below it."""
+    pages = [file.pages.first, *(file.pages.first.pages or ())]
+    return next((page for page in pages if not page.subfiletype), pages[0])
+
+
+def _orientation(page: Any) -> Orientation:
+    return TIFF_ORIENTATIONS.get(page.tags.valueof("Orientation"), AS_STORED)
 
 
 def _grey_page(page: Any) -> np.ndarray:

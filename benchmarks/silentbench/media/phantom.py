@@ -2,17 +2,27 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from silentbench.errors import BenchError, damaged
+from silentbench.media.orientation import Orientation, oriented
 from silentbench.media.raw import unpack
+from silentbench.media.timing import find_timing, timed
 from silentbench.media.video import Video, VideoReader, View, luma, spans
 
 FILE_HEADER = struct.Struct("<2s2xH14xIIII")  # magic, compression, frames, three offsets
 BITMAP_HEADER = struct.Struct("<4xii2xHI")  # width, height, bits per pixel, packing
-SETUP = struct.Struct("<768xI124xI")  # frame rate, the sensor's bits
+# Its own length, two flips, the frame rate, a turn in degrees, the sensor's bits.
+SETUP = struct.Struct("<142xH612xII4xI112xi8xI")
+# Later software adds these to SETUP, each at its offset.
+DECIMATION, EXACT_RATE = (10_388, struct.Struct("<f")), (10_400, struct.Struct("<d"))
+BLOCK_HEADER = struct.Struct("<IH2x")  # bytes, type
+FRAME_TIMES = 1002
+CLOCK_SECONDS = 1e-6  # Times are stored more finely than the camera counts them.
 JPEG = 1
 PACKED_BITS = {256: 10, 1024: 12}
 
@@ -29,11 +39,19 @@ def open_cine(path: Path, view: View) -> Video:
         file.seek(bitmap_at)
         width, height, pixel_bits, packing = BITMAP_HEADER.unpack(file.read(BITMAP_HEADER.size))
         file.seek(setup_at)
-        fps, sensor_bits = SETUP.unpack(file.read(SETUP.size))
+        length, flip_h, flip_v, fps, turn, sensor_bits = SETUP.unpack(file.read(SETUP.size))
         if offsets_at + 8 * count > path.stat().st_size:
             raise damaged(path, "its list of frames is incomplete")
         file.seek(offsets_at)
         offsets = np.fromfile(file, "<u8", count)
+        file.seek(setup_at)
+        setup = file.read(length)
+        ticks = _frame_times(file, offsets_at, count)
+    fps = (_later_field(setup, *EXACT_RATE) or fps) / (_later_field(setup, *DECIMATION) or 1)
+    # The frames' own times also show an outside clock, a second trigger, or a change of rate.
+    timing = find_timing(ticks, CLOCK_SECONDS, [fps], path)
+    if timing and timing.shown is not None:
+        timing = replace(timing, shown=np.r_[timing.shown, count - 1])
 
     # A Bayer mosaic is read as grey: its pattern lies at Nyquist, outside every band of PAS.
     channels = 3 if pixel_bits in (24, 48) else 1
@@ -63,7 +81,39 @@ def open_cine(path: Path, view: View) -> Video:
                         raise damaged(path, "a frame runs past the end of the file")
                 yield decode(data)
 
-    return Video(count, height, width, min(sensor_bits or 16, stored_bits), fps, read)
+    bits = min(sensor_bits or 16, stored_bits)
+    video = Video(count, height, width, bits, timing.fps if timing else 0, read)
+    return oriented(timed(video, timing, path), _orientation(bool(flip_h), bool(flip_v), turn))
+
+
+def _later_field(setup: bytes, offset: int, field: struct.Struct) -> float:
+    """0 where the file is too old to have it."""
+    value = field.unpack_from(setup, offset)[0] if offset + field.size <= len(setup) else 0
+    return value if 0 < value < np.inf else 0
+
+
+def _frame_times(file: BinaryIO, end: int, count: int) -> np.ndarray:
+    """Of all frames but the last, in ticks: from the tagged blocks between here and `end`."""
+    while (start := file.tell()) + BLOCK_HEADER.size <= end:
+        size, kind = BLOCK_HEADER.unpack(file.read(BLOCK_HEADER.size))
+        if kind == FRAME_TIMES and size == BLOCK_HEADER.size + 8 * count:
+            times = np.fromfile(file, "<i8", count)  # seconds, with 32 bits after the point
+            # The camera's software may write nonsense for the last frame.
+            return np.rint((times[:-1] - times[:1]) / 2**32 / CLOCK_SECONDS)
+        if size < BLOCK_HEADER.size:
+            break
+        file.seek(start + size)
+    return np.zeros(0)
+
+
+def _orientation(flip_h: bool, flip_v: bool, turn: int) -> Orientation:
+    """The flips, and then a turn that counts anticlockwise."""
+    if turn % 360 == 90:
+        return Orientation(transpose=True, flip_rows=not flip_h, flip_columns=flip_v)
+    if turn % 360 == 270:
+        return Orientation(transpose=True, flip_rows=flip_h, flip_columns=not flip_v)
+    is_upside_down = turn % 360 == 180
+    return Orientation(flip_rows=flip_v != is_upside_down, flip_columns=flip_h != is_upside_down)
 
 
 def _linear_light() -> np.ndarray:

@@ -9,7 +9,6 @@ from silentbench import limits
 from silentbench.errors import BenchError, damaged
 from silentbench.media.raw import back_to_back, open_raw, unpack
 from silentbench.media.video import Video, VideoReader, View, luma
-from silentbench.progress import notify
 
 HEADER_SUFFIXES = (".cihx", ".cih")
 SUFFIXES = (*HEADER_SUFFIXES, ".mraw")
@@ -47,11 +46,7 @@ def open_photron(path: Path, view: View) -> Video:
         raise damaged(header_path, f"it claims {pixel_bits} bits for each pixel")
     bits = min(bits, stored_bits)
     shift = stored_bits - bits if header["side"].lower() == "higher" else 0
-    if (step := int(header["step"] or 1)) > 1:
-        notify(
-            f"{header_path} says that one frame in {step:,} was saved. If so, give the rate of "
-            "the saved frames with --fps."
-        )
+    fps = float(header["fps"]) / max(int(header["step"] or 1), 1)  # One frame in `step` is saved.
 
     def decode(data: np.ndarray) -> np.ndarray:
         samples = unpack(data, stored_bits).reshape(-1, height, width, channels)
@@ -59,7 +54,7 @@ def open_photron(path: Path, view: View) -> Video:
         return luma(samples) if channels == 3 else samples[..., 0]
 
     read = back_to_back(frames_path, 0, count, width * height * pixel_bits // 8, decode)
-    return Video(count, height, width, bits, float(header["fps"]), read)
+    return Video(count, height, width, bits, fps, read)
 
 
 def _beside(path: Path, *suffixes: str) -> Path | None:

@@ -10,7 +10,7 @@ import numpy as np
 from silentbench import limits
 from silentbench.errors import BenchError, checked_types, decoding, existing
 from silentbench.media.container import (
-    CONTAINER_SUFFIXES,
+    FFMPEG,
     HIGHEST_PLAYBACK_FPS,
     open_container,
     playback_rate,
@@ -93,10 +93,11 @@ def _open(path: Path, view: View) -> Video:
 
 def _rate_unknown(path: Path) -> BenchError:
     reason = "does not record its capture rate"
-    rate = playback_rate(path) if path.suffix.lower() in CONTAINER_SUFFIXES else 0
+    is_container = _readers().get(path.suffix.lower()) is FFMPEG and path.is_file()
+    rate = playback_rate(path) if is_container else 0
     if rate and rate <= HIGHEST_PLAYBACK_FPS:
         reason = f"says {rate:.4g} fps, which is likely its playback rate: too low for sound"
     return BenchError(
         f"{path} {reason}. Give the rate at which it was captured with --fps, or in the "
-        "manifest's fps column."
+        "manifest's fps column. If only one frame in N was saved, divide it by N."
     )
