@@ -2,7 +2,10 @@
 
 import io
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -17,6 +20,10 @@ from silentbench.storage import atomic
 SAMPLE_RATE = 16_000
 SOUNDFILE_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph"}
 AUDIO_SUFFIXES = SOUNDFILE_SUFFIXES | {".m4a", ".aac", ".wma"}
+# A track's times are rounded, and some codecs' wander, so a gap must be this long and this lasting.
+SHORTEST_GAP, STEADY_FRAMES = 0.008, 16  # seconds; frames of the codec
+CLOCK_RESET = 1.0  # seconds: a longer step back is where two files were joined
+LARGE_OFFSET = 0.1  # of the sound's deviation
 
 Seconds = float
 
@@ -30,7 +37,10 @@ def read_audio(path: Path, start: Seconds | None = None, end: Seconds | None = N
         raise BenchError(f"{path} holds no sound{' in the time range' if start else ''}.")
     if not np.isfinite(samples).all():
         raise damaged(path, "some samples are not numbers")
-    return resample(samples.mean(axis=1) if samples.shape[1] > 1 else samples[:, 0], rate)
+    mono = samples.mean(axis=1) if samples.shape[1] > 1 else samples[:, 0]
+    if rate != SAMPLE_RATE and abs(offset := mono.mean()) > LARGE_OFFSET * mono.std():
+        return resample(mono - offset, rate) + offset  # Its ends would ring.
+    return resample(mono, rate)
 
 
 def audio_seconds(path: Path, start: Seconds | None = None, end: Seconds | None = None) -> Seconds:
@@ -45,12 +55,14 @@ def audio_seconds(path: Path, start: Seconds | None = None, end: Seconds | None 
 def write_audio(
     path: Path, samples: np.ndarray, rate: int = SAMPLE_RATE, exact: bool = False
 ) -> None:
-    """16 bits, or with `exact` the floats as they are."""
+    """16 bits, turned down if they would clip; or with `exact` the floats as they are."""
     encoded = io.BytesIO()  # libsndfile would not say why a disk refuses it.
     if exact:  # libsndfile would stamp the time into it, and so change its hash.
         wavfile.write(encoded, rate, samples.astype(np.float32))
     else:
-        soundfile.write(encoded, samples, rate, "PCM_16", format="WAV")
+        soundfile.write(
+            encoded, samples / abs(samples).max(initial=1), rate, "PCM_16", format="WAV"
+        )
     with atomic(path) as scratch:
         scratch.write_bytes(encoded.getvalue())
 
@@ -68,7 +80,11 @@ def _read_plain(path: Path, start: Seconds, end: Seconds | None) -> tuple[np.nda
         length = min(file.frames - first, count if count >= 0 else file.frames)
         limits.SOUND.check(length / file.samplerate, path)
         file.seek(first)
-        return file.read(count, dtype="float32", always_2d=True), file.samplerate
+        samples = file.read(count, dtype="float32", always_2d=True)
+        # libsndfile closes up a gap, which shows only in the length of the whole.
+        if file.format == "OGG" and length and (len(samples) < length or length < file.frames):
+            return _read_track(path, start, end)
+        return samples, file.samplerate
 
 
 def _check_wav_is_whole(path: Path) -> None:
@@ -99,16 +115,48 @@ def _read_track(path: Path, start: Seconds, end: Seconds | None) -> tuple[np.nda
         limits.SOUND.check((stated if end is None else min(end, stated)) - start, path)
         if start > 1:  # A second early, for the decoder to settle.
             container.seek(round((origin + start - 1) * av.time_base))
-        packets = container.demux(stream)
-        if start > 1:
-            next(packets)  # A seek in MPEG may land inside it.
-        for frame in (frame for packet in packets for frame in packet.decode()):
+        for frame in _decoded(container.demux(stream), has_sought=start > 1):
             frames += to_float.resample(frame)
             limits.SOUND.check((frame.time or 0) - origin - start - 1, path)
             if end is not None and (frame.time or 0) - origin > end:
                 break
-    samples = np.concatenate([frame.to_ndarray() for frame in frames], axis=1).T
+    samples = _joined(frames)
     rate, skipped = frames[0].sample_rate, (frames[0].time or 0) - origin
     first, last = (round((time - skipped) * rate) for time in (start, end or 0))
     kept = samples[max(first, 0) : None if end is None else max(last, 0)]
     return np.pad(kept, [(max(-first, 0) if len(kept) else 0, 0), (0, 0)]), rate
+
+
+def _decoded(packets: Iterator[av.Packet], has_sought: bool) -> Iterator[Any]:
+    if has_sought:
+        next(packets)  # A seek in MPEG may land inside it, and spoil the next few as well.
+        for packet in packets:
+            with suppress(av.InvalidDataError):
+                yield from packet.decode()
+                break
+    for packet in packets:
+        yield from packet.decode()
+
+
+def _joined(frames: list[av.AudioFrame]) -> np.ndarray:
+    """(samples, channels), each at its time: a gap is silent, and an overlap is heard once."""
+    parts, rate = [frame.to_ndarray().T for frame in frames], frames[0].sample_rate
+    times = np.array([frame.time for frame in frames], float)
+    late = (times - times[0]) * rate - np.cumsum([0, *map(len, parts[:-1])])
+    # A packet may time only the first of its frames.
+    late = late[np.maximum.accumulate(np.isfinite(late) * np.arange(len(late)))]
+    if not np.ptp(late) > SHORTEST_GAP * rate:
+        return np.concatenate(parts)
+    placed, made_up = [], 0
+    for number, part in enumerate(parts):
+        ahead = late[number : number + STEADY_FRAMES] - made_up
+        if ahead.min() > SHORTEST_GAP * rate:
+            placed.append(np.zeros((round(ahead.min()), part.shape[1]), part.dtype))
+            made_up += len(placed[-1])
+        elif ahead[0] < -CLOCK_RESET * rate:
+            made_up += round(ahead[0])
+        elif ahead.max() < -SHORTEST_GAP * rate:
+            cut = min(round(-ahead.max()), len(part))
+            part, made_up = part[cut:], made_up - cut
+        placed.append(part)
+    return np.concatenate(placed)
