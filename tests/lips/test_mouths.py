@@ -1,11 +1,14 @@
+import json
+import re
 import sys
 from functools import partial
 
 import numpy as np
 import pytest
-from PIL import Image
+from makers import write
+from PIL import Image, ImageDraw
 
-from silentbench import BenchError, CannotRun, MouthSettings, crop_mouths, open_footage
+from silentbench import BenchError, CannotRun, MouthSettings, View, crop_mouths, open_footage
 from silentbench.lips import landmarks, mouths, tracking
 from silentbench.lips.tracking import window
 from silentbench.media.video import Video
@@ -58,6 +61,53 @@ def test_a_long_clip_stays_with_its_speaker_when_a_larger_face_comes(portrait):
     joined[:, 290:597] = Image.fromarray(portrait).resize((307, 360))
     track = crop_mouths(footage([alone] + [joined] * 24, fps=4)).track
     assert abs(track[:, :2] - MOUTH).max() < 4
+
+
+def company(portrait, *people, count=12):
+    """Frames of people side by side, each a size and whether the mouth opens and shuts."""
+    frames = []
+    for number in range(count):
+        frame = Image.new("RGB", (300 * len(people), 300))
+        for place, (scale, speaks) in enumerate(people):
+            person = Image.fromarray(portrait)
+            if speaks and number % 2:
+                ImageDraw.Draw(person).ellipse((120, 135, 146, 147), (40, 10, 10))
+            frame.paste(person.resize((int(256 * scale), int(300 * scale))), (300 * place, 0))
+        frames.append(np.array(frame))
+    return frames
+
+
+@pytest.mark.parametrize("scale", [0.9, 0.55])  # The smaller takes a finer search.
+@pytest.mark.parametrize("place", [0, 1])
+def test_of_two_faces_the_one_that_speaks_is_cropped(portrait, scale, place):
+    people = [(1.15, False)]
+    people.insert(place, (scale, True))
+    track = crop_mouths(footage(company(portrait, *people), fps=6)).track
+    assert abs(track[:, :2] - scale * MOUTH - (300 * place, 0)).max() < 6
+
+
+@pytest.mark.slow
+def test_two_speakers_are_refused_with_a_region_for_each(portrait, film, tmp_path):
+    path = film(tmp_path / "a.mkv", company(portrait, (1, True), (1, True)), rate=6)
+    with pytest.raises(BenchError, match="2 faces whose mouths move") as refusal:
+        crop_mouths(open_footage(path))
+    regions = re.findall(r"\d+,\d+,\d+,\d+", str(refusal.value))
+    for left, view in zip((0, 300), (View(roi=each) for each in regions), strict=True):
+        track = crop_mouths(open_footage(path, view)).track
+        assert abs(track[:, :2] + view.roi[:2] - MOUTH - (left, 0)).max() < 6
+
+
+def test_a_video_of_a_mouth_alone_is_usable_as_the_refusal_advises(portrait, film, tmp_path, bench):
+    mouth = portrait[124:156, 109:157]
+    path = film(tmp_path / "data/a.mkv", [mouth] * 5, sound=np.zeros(3200))
+    (fault,) = json.loads(bench("data check --data data --json").out)["damaged"]
+    assert "--mouth-only" in fault
+    assert bench("data check --data data --mouth-only --json").json["damaged"] == []
+    write("data/manifest.csv", "path,text,mouth_only\na.mkv,hello,yes")
+    assert bench("data check --data data --json").json["damaged"] == []
+    whole = MouthSettings(height=32, width=48, colour=True)
+    crops = crop_mouths(open_footage(path, View(mouth_only=True)), whole).crops
+    assert np.array_equal(crops[0], mouth)
 
 
 def test_frames_without_a_face_borrow_the_nearest_crop(portrait):

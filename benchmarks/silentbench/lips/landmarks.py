@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -34,10 +35,30 @@ class Box(NamedTuple):
         return math.hypot(self.x - other.x, self.y - other.y) < self.side / 2
 
 
-def detect(frame: np.ndarray, near: Box | None = None) -> Box | None:
-    """The face `near` an earlier one in a grey frame, or else the largest."""
-    shorter = min(frame.shape)
+def detect(frame: np.ndarray, near: Box | None = None) -> list[Box]:
+    """The faces in a grey frame, the largest first. The search ends at the size that shows one
+    `near` an earlier face, which then comes first, or else at the size that shows any."""
     boxes: list[Box] = []
+    for found, scale in _searches(frame):
+        boxes = found or boxes
+        same = [box for box in boxes if not near or near.is_near(box)]
+        # The smallest box is also given to smaller faces, and landmarks fit it badly.
+        if same and max(box.side for box in same) * scale > SMALLEST_BOX and found:
+            break
+    return sorted(boxes, key=lambda box: (box not in same, -box.side))
+
+
+def detect_all(frame: np.ndarray) -> list[Box]:
+    """Faces of every size, which takes many times as long."""
+    boxes: list[Box] = []
+    for found, _ in _searches(frame):
+        boxes = found + [box for box in boxes if not any(map(box.is_near, found))]
+    return boxes
+
+
+def _searches(frame: np.ndarray) -> Iterator[tuple[list[Box], float]]:
+    """What the detector finds at each size of the picture, and that size's scale."""
+    shorter = min(frame.shape)
     for side in SEARCH_SIDES:
         if side > SEARCH_SIDES[0] and side > 2 * shorter:
             break
@@ -45,12 +66,7 @@ def detect(frame: np.ndarray, near: Box | None = None) -> Box | None:
         shape = (round(frame.shape[1] * scale), round(frame.shape[0] * scale))
         scaled = np.array(Image.fromarray(frame).resize(shape, Image.Resampling.BILINEAR))
         found = [(box.dcenter().x, box.dcenter().y, box.width()) for box in _models()[0](scaled)]
-        boxes = [Box(x / scale, y / scale, width / scale) for x, y, width in found] or boxes
-        same = [box for box in boxes if not near or near.is_near(box)]
-        # The smallest box is also given to smaller faces, and landmarks fit it badly.
-        if same and max(box.side for box in same) * scale > SMALLEST_BOX and found:
-            break
-    return max(same or boxes, key=lambda box: box.side, default=None)
+        yield [Box(x / scale, y / scale, width / scale) for x, y, width in found], scale
 
 
 def find_mouth(frame: np.ndarray, box: Box) -> tuple[float, float, float]:

@@ -9,10 +9,11 @@ from pydantic import Field, PositiveInt
 from silentbench.errors import BenchError
 from silentbench.media.video import Video
 from silentbench.settings import Checked
-lazy from silentbench.lips.tracking import track_mouth, window
+lazy from silentbench.lips.speaker import track_speaker
+lazy from silentbench.lips.tracking import window
 
 # Raised by any change that moves a crop, so that cached ones are made again.
-CROP_VERSION = 1
+CROP_VERSION = 2
 HELD_PIXELS = 1 << 27  # A longer video is decoded twice instead of held.
 
 
@@ -49,12 +50,13 @@ def crop_mouths(video: Video, settings: MouthSettings | None = None) -> Mouths:
     else:
         if not settings.colour and video.count * video.height * video.width <= HELD_PIXELS:
             held = list(video.frames(colour=False))
-        track = track_mouth(held or video.frames(colour=False), video.fps)
+        track = track_speaker(video, held).mouth
     with_face = np.flatnonzero(np.isfinite(track[:, 0]))
     if not len(with_face):
         raise NoFace(
             f"{video.name} shows no face. It must be upright, seen from the front, and at least "
-            "a tenth of the picture high; --roi narrows the picture."
+            "a tenth of the picture high; --roi narrows the picture. If it shows a mouth alone, "
+            "say so with --mouth-only, or with yes in a manifest's mouth_only column."
         )
     wanted = _nearest(with_face, _moments(video, settings))
     shape, needed = (settings.height, settings.width), set(wanted.tolist())
