@@ -74,6 +74,27 @@ def test_a_delay_and_a_signed_gain_are_found(delay, gain, sign):
     assert found == pytest.approx((delay, sign / gain))
 
 
+@pytest.mark.parametrize("is_fitted", [False, True])
+@pytest.mark.parametrize("scale", [8, 32_768])
+def test_a_reference_of_floats_scores_alike_at_any_scale(scale, is_fitted):
+    x = babble(0)
+    y = x + 0.02 * np.random.default_rng(0).standard_normal(len(x))
+    usual, loud = scores(x, y, is_fitted), scores(scale * x, scale * y, is_fitted)
+    for name in ("stoi", "pesq_wb", "snr", "si_snr"):
+        assert loud[name] == pytest.approx(usual[name], abs=1e-3)
+    assert scores(scale * x, scale * x, is_fitted)["stoi"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("delay", [-800, 0, 800])
+@pytest.mark.parametrize("offsets", [(0, 0.05), (0, -30), (0.1, 0)])
+def test_an_offset_costs_nothing_whatever_the_delay(offsets, delay):
+    x = babble(0).astype(float)
+    y = np.r_[np.zeros(800), x][800 - delay : -800]
+    row, plain = scores(x + offsets[0], y + offsets[1], True), scores(x, y, True)
+    assert row == pytest.approx(plain, abs=1e-3)
+    assert row["si_snr"] > 50
+
+
 def test_only_a_fitted_task_forgives_a_delay():
     x = babble(2)
     late = -0.1 * np.r_[np.zeros(1600), x]
