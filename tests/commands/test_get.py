@@ -18,10 +18,13 @@ from silentbench.storage import cache_folder, exclusive
 @pytest.fixture
 def server(monkeypatch):
     """Serves `files` on loopback, in place of both homes. It drops the line after `cut` bytes."""
-    state = SimpleNamespace(files={}, cut=None, ranges=True, starts=[])
+    state = SimpleNamespace(files={}, cut=None, ranges=True, starts=[], refusal=None)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            is_named = self.headers["User-Agent"].startswith("silentbench/")
+            if state.refusal or not is_named:
+                return self.send_error(state.refusal or 403)
             if (data := state.files.get(self.path[1:])) is None:
                 return self.send_error(404)
             start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * state.ranges
@@ -53,6 +56,17 @@ def serve_aishell(server, **more):
     data = server.files["data_aishell.tgz"] = tar_bytes(files | more)
     sums = write("sums", f"{hashlib.md5(data).hexdigest().upper()} *x/data_aishell.tgz\r\n")
     return {"mirror": server.url, "checksums": sums}
+
+
+@pytest.mark.parametrize(
+    ("status", "shown"), [(403, "HTTP 403 Forbidden.*yourself"), (429, "HTTP 429 Too.*Repeat")]
+)
+def test_a_refusal_shows_its_status(server, status, shown):
+    options, server.refusal = serve_aishell(server), status
+    with pytest.raises(BenchError, match=shown):
+        get_data("aishell1", **options)
+    with pytest.raises(BenchError, match=f"HTTP {status}.*--checksums"):
+        get_data("grid-s1")
 
 
 @pytest.mark.parametrize("ranges", [True, False])

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
+from importlib.metadata import version
 from pathlib import Path
 
 lazy import requests
@@ -20,6 +21,11 @@ from silentbench.storage import PARTIAL, cache_folder, exclusive, identity
 TIMEOUT_SECONDS = 60
 CHUNK_BYTES = 1 << 20
 AS_STORED = {"Accept-Encoding": "identity"}  # A range must count the file's own bytes.
+PASSING_REFUSALS = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+class DownloadFailed(BenchError):
+    cause: str  # such as "HTTP 403 Forbidden"
 
 
 @dataclass(frozen=True)
@@ -66,17 +72,23 @@ class Archive:
 
 @contextmanager
 def opened(url: str, start: int = 0) -> Iterator[requests.Response]:
-    headers = AS_STORED | ({"Range": f"bytes={start}-"} if start else {})
+    # Zenodo has refused the name that requests gives itself.
+    headers = AS_STORED | {"User-Agent": f"silentbench/{version('silentbench')}"}
+    headers |= {"Range": f"bytes={start}-"} if start else {}
     try:
         with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
             if response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 response.raise_for_status()
             yield response
     except requests.RequestException as error:
-        cause = type(error).__name__ if error.response is None else error.response.status_code
-        raise BenchError(
-            f"{url} cannot be read ({cause}). Repeat the command to go on, or name a --mirror."
-        ) from error
+        cause, cure = type(error).__name__, "Repeat the command to go on, or name a --mirror."
+        if (answer := error.response) is not None:
+            cause = f"HTTP {answer.status_code} {answer.reason}".strip()
+            if 400 <= answer.status_code < 500 and answer.status_code not in PASSING_REFUSALS:
+                cure = "Name a --mirror, or download the file yourself into --out."
+        failure = DownloadFailed(f"{url} cannot be read ({cause}). {cure}")
+        failure.cause = cause
+        raise failure from error
 
 
 def _save(response: requests.Response, partial: Path, start: int, title: str) -> None:

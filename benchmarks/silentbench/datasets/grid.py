@@ -109,8 +109,10 @@ def _checksums() -> dict[str, str]:
             files = response.json()["files"]
         return {file["key"]: file["checksum"].removeprefix("md5:") for file in files}
     except (BenchError, KeyError, TypeError) as error:
+        cause = getattr(error, "cause", "it lists none")
         raise BenchError(
-            f"GRID's checksums cannot be read from {ZENODO_RECORD}. Give --checksums FILE."
+            f"GRID's checksums cannot be read from {ZENODO_RECORD} ({cause}). "
+            "Give --checksums FILE."
         ) from error
 
 
