@@ -12,7 +12,7 @@ lazy from transformers import AutoModelForImageClassification
 
 from silentbench import CannotRun, Checked, Example, Input, cached
 from silentbench_baselines.training.loop import fast_precision
-lazy from silentbench_baselines.pretrained import fetching
+lazy from silentbench_baselines.pretrained import fetching, load_weights
 
 HEIGHT, WIDTH, STEP, FPS = 51, 126, 3, 25
 SPAN = 0.7  # eye distances: the mouth from corner to corner
@@ -29,7 +29,7 @@ class MouthFeatures:
     def __init__(self, settings: FeatureSettings) -> None:
         self._side = settings.side
         with fetching(settings.model, "system.features.model"):
-            self._model: Any = AutoModelForImageClassification.from_pretrained(settings.model)
+            self._model: Any = load_weights(AutoModelForImageClassification, settings.model)
         if self._model.config.num_labels != OUTPUTS:
             raise CannotRun(f"'{settings.model}' must have ImageNet's {OUTPUTS:,} outputs.")
         self._model.eval().to(memory_format=torch.channels_last)

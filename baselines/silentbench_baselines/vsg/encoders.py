@@ -13,7 +13,7 @@ from torch.nn import functional
 from transformers.audio_utils import mel_filter_bank
 
 from silentbench import SAMPLE_RATE, BenchError
-from silentbench_baselines.pretrained import fetching
+from silentbench_baselines.pretrained import fetching, load_weights
 
 SHORTEST_SAMPLES = 400  # one frame of either front
 MASK_SPAN = 10  # frames
@@ -113,17 +113,14 @@ class Whisper(Encoder):
 
 def load_encoder(name: str) -> Encoder:
     with fetching(name, "system.encoder.name"):
-        model, report = transformers.AutoModel.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
-        )
-    family = model.config.model_type
-    if family == "whisper":
-        return Whisper(model.encoder)
-    if family not in ("hubert", "wav2vec2"):
-        raise BenchError(f"'{name}' is a {family} model. VSG takes HuBERT, wav2vec2 or Whisper.")
-    if "masked_spec_embed" in report["missing_keys"]:
-        del model.masked_spec_embed  # It was left uninitialised.
-    return Hubert(model)
+        family = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
+        if family == "whisper":
+            return Whisper(load_weights(transformers.AutoModel, name, used="encoder.").encoder)
+        if family not in ("hubert", "wav2vec2"):
+            raise BenchError(
+                f"'{name}' is a {family} model. VSG takes HuBERT, wav2vec2 or Whisper."
+            )
+        return Hubert(load_weights(transformers.AutoModel, name))
 
 
 def mask_time_indices(is_real: Tensor, share: float) -> Tensor:

@@ -18,6 +18,7 @@ from silentbench import SAMPLE_RATE, BenchError, Example
 from silentbench_baselines.pretrained import (
     WHISPER_SECONDS,
     fetching,
+    load_weights,
     most_tokens,
     prefer_plain_attention,
 )
@@ -55,9 +56,7 @@ class WholeWhisper(Whisper):
                     f"'{name}' is a {config.model_type} model, and the recipe `pretrained` needs "
                     "Whisper's decoder. Name a Whisper, or another recipe."
                 )
-            model = transformers.WhisperForConditionalGeneration.from_pretrained(
-                name, dtype=torch.float32
-            )
+            model = load_weights(transformers.WhisperForConditionalGeneration, name)
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if has_bfloat16(torch.device(device)):  # Autocast would convert them at every call.
             for module in model.modules():
