@@ -112,8 +112,10 @@ def _are_timed(times: np.ndarray) -> bool:
 def _shown(survey: _Survey, fps: float, is_given: bool, path: Path) -> np.ndarray:
     """The frame that shows at each tick of `fps`."""
     times, timing = survey.times, survey.timing
-    if timing and (timing.fps or is_given or not _are_timed(times)):
-        return np.arange(len(times)) if timing.shown is None else timing.shown
+    if timing and timing.shown is not None:
+        return timing.shown
+    if (timing and (timing.fps or is_given)) or not _are_timed(times):
+        return np.arange(len(times))
     ticks = (times - times[0]) * fps
     limits.FRAMES.check(ticks[-1], path)
     return np.searchsorted(ticks, np.arange(round(ticks[-1]) + 1) + 0.5, "right") - 1
