@@ -9,7 +9,7 @@ from makers import truncate, write
 from markdown_it import MarkdownIt
 
 import silentbench
-from silentbench.results.folder import stamp
+from silentbench.results.folder import note_scored_again
 from silentbench.vibration.settings import Camera, Condition
 
 PAGE = Path("leaderboard/README.md")
@@ -105,7 +105,7 @@ def test_runs_are_named_by_what_differs_and_copies_appear_once():
 
 def test_a_copy_that_was_scored_again_speaks_for_all():
     scored("a", [1, 2])
-    stamp(scored("a", [1, 2], date="2099-01-01", card={"licence": "MIT"}).folder)
+    note_scored_again(scored("a", [1, 2], date="2099-01-01", card={"licence": "MIT"}).folder)
     scored("b", [1, 3])
     assert [row["scored_again"] for row in rows_of(*built_boards())] == ["yes", "no"]
 

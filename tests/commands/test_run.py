@@ -115,8 +115,9 @@ def test_out_keeps_an_earlier_result_and_a_users_files(data):
     for _ in range(2):
         good = run(system, "asr-cer", data, out="r")
     assert not Path("r/earlier").exists()
-    run(reader("raise OSError"), "asr-cer", data, out="r")
-    assert (read_result("r").record.failed, read_result("r/earlier/1").record) == (4, good.record)
+    run(reader("return [''] * len(inputs)"), "asr-cer", data, out="r")
+    assert read_result("r").metrics["cer"].value == 1
+    assert read_result("r/earlier/1").record == good.record
     write("mine/items.jsonl", "precious")
     write("mine/predictions.jsonl", "precious")
     with pytest.raises(BenchError, match="would be overwritten"):

@@ -62,7 +62,7 @@ def test_another_program_reaches_a_board_and_passes(bench, kind):
     system = write("s/card.yaml", HEAD + f"command: [{program}, '{{inputs}}', '{{outputs}}']")
     run(system, "asr-cer", Data(path=tone_corpus("d", test=["甲", "甲乙"])), out="r")
     folder = Path(bench("submit r --json").json["submission"])
-    assert bench("verify").out.endswith("1 result, 0 failed\n")
+    assert bench("verify").out.endswith("1 result, 0 failed, 1 not scored again\n")
     assert read_result(folder).metrics["cer"].value == 1 / 3
 
 

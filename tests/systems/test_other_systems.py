@@ -171,5 +171,5 @@ def test_editing_what_a_script_imports_changes_its_version():
     system, versions = find_card(command_card("import helper")), set()
     for value in "12":
         write("s/helper.py", f"X = {value}")
-        versions.add(code_version(system))
+        versions.add(code_version(system, {}))
     assert len(versions) == 2

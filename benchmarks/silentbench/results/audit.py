@@ -28,7 +28,7 @@ SOUND_TOLERANCE = 2e-3  # Decoders and compilers round differently on other mach
 def audit(result: Result, card: Card | None, test: Selection | None = None) -> list[str]:
     """`test` is the test set as the corpus has it. Only with that is a plug-in's task at hand."""
     record = result.record
-    if record.protocol > PROTOCOL_VERSION:
+    if not 1 <= record.protocol <= PROTOCOL_VERSION:
         return [f"it follows protocol {record.protocol}, and this is {PROTOCOL_VERSION}"]
     if record.protocol < PROTOCOL_VERSION:  # Its rules are gone, but its sums must hold.
         checks = _item_faults(result, None), _score_faults(result, None), _card_faults(result, card)

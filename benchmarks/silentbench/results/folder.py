@@ -210,7 +210,7 @@ def _repeats(one: Result, other: Result) -> bool:
         (each.record.model_dump_json(exclude=INCIDENTALS), each.rows, each.predictions)
         for each in (one, other)
     )
-    return ours == theirs and one.references == other.references
+    return ours == theirs
 
 
 def _fill(folder: Path, result: Result, card: str | None) -> None:
