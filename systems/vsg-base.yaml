@@ -54,7 +54,7 @@ recipes:
       signals: 32
       alone_share: 0.15
       takes: 1
-      sentences: 600
+      sentences: 480
       head_start:
         teacher: openai/whisper-base
         channels:
@@ -63,7 +63,7 @@ recipes:
           snr_db: [[14, 30], [14, 30], [-12, 14]]
         mel_weight: 1
         takes: 4
-        epochs: 24
+        epochs: 0
         batch: 64
         warmup: 300
         rate: 0.55
@@ -73,7 +73,7 @@ recipes:
       epochs: 1
       batch: 4
       warmup: 20
-      rate: 0.007
+      rate: 0.013
       fall: linear
       clip: 1
     search: {beam: 4}
