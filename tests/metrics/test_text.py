@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from silentbench.metrics.alignment import align
 from silentbench.metrics.normalise import normalise
-from silentbench.metrics.text import align, count_edits
+from silentbench.metrics.text import count_edits
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ from silentbench.metrics.text import align, count_edits
         ("3.5%", "百分之三点五"),
         ("3.05", "三点零五"),
         ("-5℃", "负五摄氏度"),
-        ("1-2", "一二"),
+        ("1-2", "一到二"),
         ("007", "零零七"),
         ("13800138000", "一三八零零一三八零零零"),
         ("1 2", "一二"),

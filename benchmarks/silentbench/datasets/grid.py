@@ -16,7 +16,8 @@ from silentbench.datasets.archives import opened, unpacked
 from silentbench.datasets.corpus import Corpus, Download, Listing, listed_as
 from silentbench.datasets.items import Dataset, Item
 from silentbench.errors import BenchError, first_few
-from silentbench.metrics.normalise import BELOW_TWENTY, sentence_key
+from silentbench.metrics.english_numbers import BELOW_TWENTY
+from silentbench.metrics.normalise import sentence_key
 from silentbench.progress import notify, track
 from silentbench.storage import digest, visible
 lazy from silentbench.metrics.statistics import resampling_units

@@ -70,15 +70,16 @@ def score_rows(
     for item in sorted(test.items, key=lambda item: item.id):
         row: Row = {"id": item.id, "unit": test.units[1][item.id]}
         if texts is not None and item.text is not None:
-            row |= text_scores(test.task, test.texts[item.id], texts.get(item.id, ""))
+            row |= text_scores(test.task, item.text, texts.get(item.id, ""))
         row["failure"] = None if item.id in answered else failures.get(item.id, "missing")
         rows.append(row)
     return rows
 
 
-def text_scores(task: Task, normalised_reference: str, prediction: str) -> Row:
-    pair = normalised_reference, task.normalise(prediction)
-    return {key: value for metric in task.text_metrics for key, value in metric.row(*pair).items()}
+def text_scores(task: Task, reference: str, prediction: str) -> Row:
+    """Both texts are raw, since normalising leaves a number only one of its readings."""
+    pair = task.wordings(reference, prediction)
+    return {key: value for m in task.text_metrics for key, value in m.text_row(*pair).items()}
 
 
 def summarise(task: Task, rows: Sequence[Row]) -> dict[str, Score]:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import model_serializer
 
 from silentbench.errors import CannotRun
+from silentbench.metrics.wording import Wording
 from silentbench.registry import Registry
 from silentbench.settings import Checked
 lazy from silentbench.metrics import statistics
@@ -65,6 +66,9 @@ class Metric:
         ]:
             raise CannotRun(f"The metric '{bad[0]}' gave {values[bad[0]]}. It must be finite.")
         return {name: float(value) for name, value in values.items() if value is not None}
+
+    def text_row(self, reference: Wording, prediction: Wording) -> Row:
+        return self.row(reference.text, prediction.text)
 
     def has(self, row: Row) -> bool:
         return self.name in row

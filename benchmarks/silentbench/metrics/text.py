@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from itertools import zip_longest
+from itertools import pairwise
 
 import numpy as np
 lazy import jiwer
 
+from silentbench.metrics.alignment import align, closest
+from silentbench.metrics.markup import UNKNOWN
 from silentbench.metrics.metric import Metric, Row
+from silentbench.metrics.wording import Either, Wording
 
 COUNTS = ("errors", "length", "substitutions", "deletions", "insertions")
-GAP = ""
+RESPELLED = "respelled"  # marks a row whose counts are of other readings than the usual ones
+UNKNOWN_HEARD = "⁇"
+
+Units = tuple[list[str], list[str]]  # of a reference and a hypothesis
 
 
 @dataclass(frozen=True)
@@ -33,20 +39,6 @@ def count_edits(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:
     return Edits(found.substitutions, found.deletions, found.insertions, len(reference))
 
 
-def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[str, str]]:
-    """Pairs of units along the alignment that is scored, with `GAP` opposite an extra one."""
-    (chunks,) = jiwer.process_words(" ".join(reference), " ".join(hypothesis)).alignments
-    return [
-        pair
-        for chunk in chunks
-        for pair in zip_longest(
-            reference[chunk.ref_start_idx : chunk.ref_end_idx],
-            hypothesis[chunk.hyp_start_idx : chunk.hyp_end_idx],
-            fillvalue=GAP,
-        )
-    ]
-
-
 @dataclass(frozen=True)
 class ErrorRate(Metric):
     """All edits over all units of the references. `split` cuts a normalised text into units."""
@@ -66,6 +58,37 @@ class ErrorRate(Metric):
         edits = count_edits(self.split(reference), self.split(prediction))
         return {self.prefix + name: getattr(edits, name) for name in COUNTS}
 
+    def text_row(self, reference: Wording, prediction: Wording) -> Row:
+        """The length is that of the reference's usual reading, whichever one was matched."""
+        _, edits, length = self._compared(reference, prediction)
+        row = {self.prefix + name: getattr(edits, name) for name in COUNTS}
+        if length is None:
+            return row
+        return row | {f"{self.prefix}length": length, self.prefix + RESPELLED: True}
+
+    def pairs(self, reference: Wording, prediction: Wording) -> list[tuple[str, str]]:
+        """The units of both, along the alignment that is scored."""
+        return align(*self._compared(reference, prediction)[0])
+
+    def _compared(self, reference: Wording, prediction: Wording) -> tuple[Units, Edits, int | None]:
+        """The units that are scored, their edits, and the usual length if they are not the usual
+        units."""
+        assert self.split
+        said, heard = self.split(reference.text), self.split(prediction.text)
+        if prediction.language and UNKNOWN in heard:  # It is wrong even against a reference's own.
+            prediction = _without_unknowns(prediction)
+            heard = self.split(prediction.text)
+        edits = count_edits(said, heard)
+        joins = self.split is str.split and reference.language == "en"
+        # Another way to split may depend on the whole text. No answer at all costs the full length.
+        is_searched = edits.errors and heard and (joins or self.split is characters)
+        has_choices = any(isinstance(part, Either) for part in reference.parts + prediction.parts)
+        if is_searched and (has_choices or (joins and _may_join(said, heard))):
+            units = closest(reference.parts, prediction.parts, self.split, joins)
+            if (fewer := count_edits(*units)).errors < edits.errors:
+                return units, fewer, len(said)
+        return (said, heard), edits, None
+
     def has(self, row: Row) -> bool:
         return f"{self.prefix}length" in row
 
@@ -75,6 +98,18 @@ class ErrorRate(Metric):
 
     def totals(self, rows: Sequence[Row]) -> dict[str, int]:
         return {name: sum(row[self.prefix + name] for row in rows) for name in COUNTS}
+
+
+def _without_unknowns(prediction: Wording) -> Wording:
+    parts = (
+        p.replace(UNKNOWN, UNKNOWN_HEARD) if isinstance(p, str) else p for p in prediction.parts
+    )
+    return Wording(tuple(parts), prediction.language)
+
+
+def _may_join(said: list[str], heard: list[str]) -> bool:
+    sides = (said, heard), (heard, said)
+    return any({*map("".join, pairwise(ours))}.intersection(theirs) for ours, theirs in sides)
 
 
 def characters(text: str) -> list[str]:

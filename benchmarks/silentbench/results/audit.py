@@ -13,7 +13,7 @@ from silentbench.evaluation.score import summarise, text_scores
 from silentbench.evaluation.speech import sound_scores
 from silentbench.metrics.metric import Row
 from silentbench.metrics.normalise import sentence_key
-from silentbench.metrics.text import COUNTS, ErrorRate
+from silentbench.metrics.text import COUNTS, RESPELLED, ErrorRate
 from silentbench.results.record import our_corpus
 from silentbench.results.result import Result, describe_test
 from silentbench.storage import content_hash
@@ -146,8 +146,7 @@ def _score_faults(result: Result, task: Task | None) -> Iterator[str]:
             ]
             is_possible &= all(_could_be(result, task, rate, row) for rate in rates)
         elif task and is_text:
-            reference = task.normalise(result.references[id])
-            again = text_scores(task, reference, result.predictions.get(id, ""))
+            again = text_scores(task, result.references[id], result.predictions.get(id, ""))
         if _differences(again, row, 1e-9) or not is_possible:
             edited.append(id)
         rows.append(row | again)
@@ -169,10 +168,12 @@ def _could_be(result: Result, task: Task, rate: ErrorRate, row: Row) -> bool:
     errors, length, swapped, lost, added = counts = [row[rate.prefix + name] for name in COUNTS]
     # In English, two spellings of one word count as the same and have different hashes.
     is_hashed_alike = task.language == "zh" and not result.record.task_definition
+    if not all(type(n) is int and n >= 0 for n in counts) or errors != swapped + lost + added:
+        return False
+    if row.get(rate.prefix + RESPELLED):  # Other readings have other lengths and hashes.
+        return bool(prediction)
     return (
-        all(type(count) is int and count >= 0 for count in counts)
-        and errors == swapped + lost + added
-        and swapped + lost <= length
+        swapped + lost <= length
         and rate.row("", task.normalise(prediction))[f"{rate.prefix}errors"]
         == length - lost + added
         and (

@@ -10,7 +10,6 @@ import numpy as np
 from silentbench.errors import BenchError, checked_types
 from silentbench.metrics import statistics
 from silentbench.metrics.metric import Metric, Row, Score
-from silentbench.metrics.text import align
 from silentbench.results.folder import read_result
 from silentbench.results.record import Record, Resampling
 from silentbench.results.result import Result
@@ -81,12 +80,11 @@ def compare(first: str | Path | Result, second: str | Path | Result) -> Comparis
 def align_items(result: Result, rows: Iterable[Row]) -> list[AlignedItem]:
     """None, where the references are withheld, or only another package can split them."""
     task, rate = result.task, result.task.error_rate
-    if not (result.references and rate and (split := rate.split)):
+    if not (result.references and rate and rate.split):
         return []
 
     def pairs(id: str) -> list[tuple[str, str]]:
-        texts = result.references[id], result.predictions.get(id, "")
-        return align(*(split(task.normalise(text)) for text in texts))
+        return rate.pairs(*task.wordings(result.references[id], result.predictions.get(id, "")))
 
     return [AlignedItem(row["id"], row["errors"], pairs(row["id"])) for row in rows]
 

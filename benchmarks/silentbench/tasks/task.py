@@ -7,8 +7,9 @@ from functools import cached_property
 from silentbench.datasets.items import Item
 from silentbench.errors import BenchError, unknown_name
 from silentbench.metrics.metric import METRICS, Metric
-from silentbench.metrics.normalise import normalise
+from silentbench.metrics.normalise import normalise, wording
 from silentbench.metrics.text import ErrorRate
+from silentbench.metrics.wording import Wording
 from silentbench.registry import Registry
 from silentbench.tasks.outputs import OUTPUTS, Produces, TextOutput
 from silentbench.tasks.sources import INPUTS, Accepts, SpeechInput
@@ -76,6 +77,12 @@ class Task:
 
     def normalise(self, text: str) -> str:
         return self.normaliser(text) if self.normaliser else normalise(text, self.language)
+
+    def wordings(self, reference: str, prediction: str) -> tuple[Wording, Wording]:
+        """Of two raw texts. A task's own normaliser gives each one reading."""
+        if self.normaliser:
+            return Wording((self.normaliser(reference),)), Wording((self.normaliser(prediction),))
+        return wording(reference, self.language, True), wording(prediction, self.language, False)
 
     def has_reference(self, item: Item) -> bool:
         return self.output.has_reference(item, self.input.has_sound(item))
