@@ -12,22 +12,41 @@ from hypothesis import strategies as st
 from makers import tones, write_wav
 
 from silentbench import BenchError, Data, View, open_video
+from silentbench.datasets.sidecars import read_sidecar
 from silentbench.datasets.transcripts import read_transcripts
+from silentbench.evaluation.score import text_scores
 from silentbench.media.audio import read_audio
 from silentbench.systems.card import find_card, read_card
 from silentbench.systems.overrides import configure
+from silentbench.tasks.task import ASR_CER, ASR_WER
 from silentbench_baselines.gmm_hmm.grammar import read_grammar
 from silentbench_baselines.gmm_hmm.language_model import read_arpa
 from silentbench_baselines.gmm_hmm.lexicon import pronounce
 
 ARPA = "ngram 1=3\nngram 2=1\n\\1-grams:\n-1 <s> -1\n-1 a -1\n-1 </s>\n\\2-grams:\n-1 <s> a\n"
 MANIFEST = 'path,text,split,fps,roi,start,end,raw\na.wav,"x, y",test,100,"0,0,8,8",0,1,8x8:8\n'
+NEMO = "".join(
+    f'{{"audio_filepath": "a.wav", "offset": {n}, "duration": 0.5, "text": "x"}}\n' for n in (0, 1)
+)
 CARD = "name: x\naccepts: [speech]\nproduces: text\nbatch: 2\nsettings: {a: &b [1e-3], c: *b}\n"
 PARSERS = {
     "a.txt": (read_transcripts, "a one two\nb three\n"),
     "a.trn": (read_transcripts, "one two (a)\nthree (b)\n"),
     "a.csv": (read_transcripts, 'id;text\na;"one; two"\nb;three\n'),
     "a.jsonl": (read_transcripts, '{"id": 1, "text": ["one", null]}\n'),
+    "b.txt": (read_transcripts, "one two (a-1)\nthree (a-2)\n"),
+    "a.tsv": (read_transcripts, 'id\thyp\tref\na\t"one\ntwo"\tone\n'),
+    "a.json": (read_transcripts, '[{"key": "a", "text": "one"}, {"key": "b", "text": ""}]'),
+    "b.json": (read_transcripts, '{"segments": [{"text": "one"}]}'),
+    "c.json": (read_transcripts, NEMO),
+    "a.ctm": (read_transcripts, ";; x\na 1 0.5 0.1 one 0.9\na 1 0.1 0.1 two\n"),
+    "a.stm": (read_transcripts, "a 1 s 0.5 1.0 <o,f0> one two\n"),
+    "recogs": (read_transcripts, "a:\tref=['one']\na:\thyp=['one', \"it's\"]\n"),
+    "per_utt": (read_transcripts, "a ref one\na hyp ***\na op D\n"),
+    "generate": (read_transcripts, "T-0\tone\nH-0\t-0.1\tone\nD-0\t-0.1\tone\n"),
+    "a.srt": (read_transcripts, "1\n00:00:00,000 --> 00:00:01,000\n<u>one</u> two\n\n"),
+    "sidecar.txt": (read_sidecar, "0 16000 one two\n16000 32000 three\n"),
+    "nemo.json": (lambda path: Data(path=path).load(), NEMO),
     "manifest.csv": (lambda path: Data(path=path).load(), MANIFEST),
     "manifest.jsonl": (lambda path: Data(path=path).load(), '{"path": "a.wav", "fps": 1, "id": 2}'),
     "card.yaml": (read_card, CARD),
@@ -64,6 +83,14 @@ def test_an_edited_text_file(name, edits):
 def test_an_edited_override(override, edits):
     with suppress(BenchError):
         assert configure(find_card("visual-mic"), [edited(override, edits)]).seed >= 0
+
+
+@pytest.mark.parametrize("task", [ASR_CER, ASR_WER], ids=["zh", "en"])
+@given(edits=EDITS)
+def test_an_edited_sentence(task, edits):
+    said = "<|x|> May 1st, 2020-01-02 9:05 pm $1,200.50 1/2 3%-5% -4°C 1.5万 5km IV { a / @ } ▁b"
+    row = text_scores(task, said, edited(said, edits))
+    assert row["length"] == len(task.ranking.split(task.normalise(said)))
 
 
 WORD = st.text("ab'甲,;\"()=#0", min_size=1, max_size=4)

@@ -135,14 +135,19 @@ def train(
 def score(
     task: options.Task,
     predictions: Annotated[
-        Path, Option(help="A file of texts, or a folder of sounds.", metavar="P")
+        Path, Option(help="A file of texts, or a folder of texts or sounds.", metavar="P")
     ],
     data: "silentbench.Data",
     references: options.References = None,
     split: options.Split = "test",
     system: Annotated[str | None, Option(help="What made them.", metavar="CARD")] = None,
-    id_column: Annotated[str, Option(help="In a table.", metavar="NAME")] = "id",
-    text_column: Annotated[str, Option(help="In a table.", metavar="NAME")] = "text",
+    id_column: Annotated[str | None, Option(help="A table's ids.", metavar="NAME")] = None,
+    text_column: Annotated[
+        str | None, Option(help="A table's predictions.", metavar="NAME")
+    ] = None,
+    reference_column: Annotated[
+        str | None, Option(help="A table's references.", metavar="NAME")
+    ] = None,
     out: Annotated[Path | None, Option(help="Keep the result here.", metavar="DIR")] = None,
     judge: options.Judge = None,
     floors: Annotated[
@@ -163,6 +168,7 @@ def score(
             out=out,
             id_column=id_column,
             text_column=text_column,
+            reference_column=reference_column,
             judge=judge,
             floors=floors,
         )

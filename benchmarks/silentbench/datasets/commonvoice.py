@@ -4,10 +4,11 @@ from pathlib import Path
 
 from silentbench.datasets.corpus import Corpus, sampled
 from silentbench.datasets.items import SPLITS, Dataset, Item
+from silentbench.datasets.split_names import named_split
 from silentbench.datasets.tables import find_header, read_table
 from silentbench.errors import BenchError
 
-COLUMNS = ("client_id", "path", "sentence")
+COLUMNS = (["client_id"], ["path"], ["sentence"])
 ABOUT_SPEAKER = ("age", "gender", "accent", "accents")
 
 
@@ -26,26 +27,33 @@ def load_commonvoice_zh_200(path: Path) -> Dataset:
 
 
 def is_commonvoice(path: Path) -> bool:
-    if not (path / "clips").is_dir():
+    root, tables = _layout(path)
+    if not (root / "clips").is_dir():
         return False
-    for table in _tables(path).values():
+    for table in tables.values():
         with table.open(encoding="utf-8-sig", errors="ignore") as file:
-            return bool(find_header(file.readline(), COLUMNS))
+            return bool(find_header(file.readline(), *COLUMNS))
     return False
 
 
-def _clips(root: Path) -> list[tuple[Item, str]]:
+def _clips(path: Path) -> list[tuple[Item, str]]:
     """Each with its locale, which early releases do not state."""
-    folder, tables = root / "clips", _tables(root)
+    root, tables = _layout(path)
+    folder = root / "clips"
     if not (folder.is_dir() and tables):
         inner = next((clips.parent for clips in sorted(root.glob("**/clips/"))), root)
         raise BenchError(
             f"{root} is not one language of Common Voice. Give the folder that holds clips/ and "
             f"test.tsv{f', such as {inner}' if inner != root else ''}."
         )
+    if strays := [table for split, table in tables.items() if split not in SPLITS]:
+        raise BenchError(
+            f"{strays[0]} is none of Common Voice's splits, and may hold training clips. Give "
+            "test.tsv, or its folder."
+        )
     clips = []
     for split, table in tables.items():
-        for number, row in read_table(table, COLUMNS):
+        for number, row in read_table(table, *COLUMNS):
             if not row["path"]:
                 raise BenchError(f"{table}, line {number}, has no path. Remove the line.")
             id = row["path"].rpartition(".")[0] or row["path"]
@@ -57,9 +65,13 @@ def _clips(root: Path) -> list[tuple[Item, str]]:
     return clips
 
 
-def _tables(root: Path) -> dict[str, Path]:
-    files = {file.name.lower(): file for file in root.glob("*.tsv", case_sensitive=False)}
-    return {split: files[name] for split in SPLITS if (name := f"{split}.tsv") in files}
+def _layout(path: Path) -> tuple[Path, dict[str, Path]]:
+    """The language's folder, and its tables by split: all three, or the one that is given."""
+    if path.is_file():
+        is_table = path.suffix.lower() == ".tsv"
+        return path.parent, {named_split(path.stem) or path.stem: path} if is_table else {}
+    files = {file.name.lower(): file for file in path.glob("*.tsv", case_sensitive=False)}
+    return path, {split: files[name] for split in SPLITS if (name := f"{split}.tsv") in files}
 
 
 COMMON_VOICE = Corpus(

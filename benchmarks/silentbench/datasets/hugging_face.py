@@ -19,21 +19,18 @@ lazy import soundfile
 lazy from pyarrow import parquet
 lazy from scipy.io import wavfile
 
-from silentbench.datasets.items import Dataset, as_split
-from silentbench.datasets.manifest import COLUMNS, manifest_items
-from silentbench.datasets.tables import column_name
+from silentbench.datasets.columns import IDS, column_name, manifest_names
+from silentbench.datasets.items import Dataset
+from silentbench.datasets.manifest import COLUMNS, manifest_items, without_split
+from silentbench.datasets.split_names import named_split, settled, split_of_place
+from silentbench.datasets.tables import PARQUET
 from silentbench.errors import BenchError, decoding, describe, first_few
 from silentbench.media.audio import AUDIO_SUFFIXES
 from silentbench.progress import notify
 from silentbench.storage import atomic, cache_folder
 
-PARQUET = ".parquet"
-# What the hub's corpora call a manifest's columns.
-SYNONYMS = {
-    "text": ("sentence", "transcription", "transcript"),
-    "speaker": ("speaker_id", "client_id"),
-}
 ROWS_AT_ONCE = 64
+UNNAMED = "test?"  # a lone table, which is test data unless its rows say otherwise
 
 Records = Iterable[dict[str, Any]]
 
@@ -54,8 +51,8 @@ def load_table(table: Any, split: str = "test", folder: Path | None = None) -> D
     `datasets` calls whatever it reads from a file "train"."""
     if isinstance(table, pd.DataFrame):
         named = table.reset_index() if "id" in table.index.names else table
-        return _dataset({split: named.to_dict("records")}, Path.cwd(), "The data frame")
-    parts = table if isinstance(table, dict) else {split: table}
+        return _dataset({_lone(split): named.to_dict("records")}, Path.cwd(), "The data frame")
+    parts = table if isinstance(table, dict) else {_lone(split): table}
     records = {name: _records(part) for name, part in parts.items()}
     return _dataset(records, folder or Path.cwd(), folder or "The dataset")
 
@@ -66,7 +63,7 @@ def load_hugging_face(folder: Path) -> Dataset:
         return load_parquet(*_parquet_files(folder))
     with decoding(folder):
         saved = datasets.load_from_disk(str(folder))
-        return load_table(saved, as_split(folder.name) or "test", folder)
+        return load_table(saved, split_of_place(folder) or "test", folder)
 
 
 def load_parquet(*files: Path) -> Dataset:
@@ -78,9 +75,10 @@ def load_parquet(*files: Path) -> Dataset:
 
     parts: dict[str, list[Path]] = {}
     for file in files:
-        parts.setdefault(re.sub(r"-\d+-of-\d+.*", "", file.stem), []).append(file)
-    if len(parts) == 1 and not _split(next(iter(parts))):
-        parts = {"test": list(files)}
+        name = re.sub(r"-\d+-of-\d+.*", "", file.stem)
+        parts.setdefault(name if named_split(name) else _place(file), []).append(file)
+    if len(parts) == 1 and not named_split(*parts):
+        parts = {_lone(split_of_place(files[0])): list(files)}
     source = files[0] if len(files) == 1 else files[0].parent
     return _dataset({name: records(some) for name, some in parts.items()}, files[0].parent, source)
 
@@ -104,7 +102,12 @@ def _is_saved(folder: Path) -> bool:
 
 
 def _parquet_files(folder: Path) -> list[Path]:
-    return sorted([*folder.glob(f"*{PARQUET}"), *folder.glob(f"data/*{PARQUET}")])
+    in_splits = [
+        file
+        for file in folder.glob(f"*/*{PARQUET}")
+        if named_split(file.parent.name) and file.stem != "metadata"
+    ]
+    return sorted([*folder.glob(f"*{PARQUET}"), *folder.glob(f"data/*{PARQUET}"), *in_splits])
 
 
 def _records(table: Any) -> Records:
@@ -115,13 +118,18 @@ def _records(table: Any) -> Records:
             yield row | {name: labels[name][row[name]] for name in known}
 
 
-def _split(name: str) -> str | None:
-    """Of a name such as "validation" or "train.clean.100"."""
-    return next(filter(None, map(as_split, re.split(r"[\W_]+", name))), None)
+def _lone(split: str | None) -> str:
+    return split if split and split != "test" else UNNAMED
+
+
+def _place(file: Path) -> str:
+    """For a file whose own name gives no split, as in the hub's `train/0000.parquet`."""
+    return file.parent.name if named_split(file.parent.name) else file.stem
 
 
 def _dataset(parts: Mapping[Any, Records], folder: Path, source: object) -> Dataset:
-    splits = {str(name): _split(str(name)) for name in parts}
+    said = [named_split(str(name)) for name in parts]
+    splits = {str(n): s and each for n, s, each in zip(parts, said, settled(said), strict=True)}
     if len(tests := [name for name, split in splits.items() if split == "test"]) > 1:
         raise BenchError(f"{source} has several test sets: {first_few(tests)}. Give one of them.")
     if others := [name for name, split in splits.items() if not split]:
@@ -133,14 +141,17 @@ def _dataset(parts: Mapping[Any, Records], folder: Path, source: object) -> Data
             rows[place], file_name = _row(record, place)
             named.append(split)
             file_names.append(file_name)
-            numbers.append(f"{name}-{number}")
+            numbers.append(f"{name.removesuffix('?')}-{number}")
     if None not in file_names:  # A recording inside a table may have no name, or another's.
         ids = file_names if len(set(file_names) - {""}) == len(rows) else numbers
         rows = {place: {"id": id} | row for (place, row), id in zip(rows.items(), ids, strict=True)}
-    items = manifest_items(rows, folder, source)
-    if len(parts) > 1 or not any("split" in row for row in rows.values()):
+    # The cache's folders say nothing about the recordings that were copied there.
+    is_inside = any(name is not None for name in file_names)
+    items = manifest_items(rows, folder, source, "test" if is_inside else None)
+    has_own = any("split" in row for row in rows.values())
+    if len(parts) > 1 or not (has_own or UNNAMED in parts):
         items = [replace(item, split=split) for item, split in zip(items, named, strict=True)]
-    return Dataset("folder", items)
+    return Dataset("folder", items, without_split(items))
 
 
 def _row(record: dict[str, Any], place: str) -> tuple[dict[str, Any], str | None]:
@@ -148,8 +159,11 @@ def _row(record: dict[str, Any], place: str) -> tuple[dict[str, Any], str | None
     row: dict[str, Any] = {}
     sounds: list[tuple[Path, str]] = []
     videos: list[tuple[Path, str]] = []
+    theirs = [column_name(str(key)) for key, value in record.items() if not isinstance(value, dict)]
+    ours = manifest_names(set(theirs) - set(IDS), place)
     for key, value in record.items():
         name, is_scalar = column_name(str(key)), pd.api.types.is_scalar(value)
+        name = ours.get(name, name)
         if isinstance(value, dict) and value.keys() & {"bytes", "array"}:
             file, stem = _file(value), Path(value.get("path") or "").stem
             (sounds if file.suffix.lower() in AUDIO_SUFFIXES else videos).append((file, stem))
@@ -159,13 +173,12 @@ def _row(record: dict[str, Any], place: str) -> tuple[dict[str, Any], str | None
             row[name] = _text(value)
         elif is_scalar:
             row[str(key)] = value
-    for name, synonyms in SYNONYMS.items():
-        if name not in row and (found := [key for key in synonyms if key in row]):
-            row[name] = _text(row.pop(found[0]))
     if sounds[1:] or videos[1:]:
         raise BenchError(f"{place} holds several recordings. Keep one, or a video and its sound.")
     if not (media := videos + sounds) and "path" not in row:
         raise BenchError(f"{place} has no recording. Give a column path, or one of Audio or Video.")
+    if media:  # A recording inside a table is already cut out of the one that these describe.
+        row = {name: cell for name, cell in row.items() if name not in ("offset", "duration")}
     files = {name: str(file) for name, (file, _) in zip(("path", "audio"), media, strict=False)}
     return row | files, media[0][1] if media else None
 

@@ -2,15 +2,27 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
-from silentbench.datasets.items import Dataset, Item, as_split, split_name
+from silentbench.datasets.columns import IDS, PATHS, PREDICTIONS, TEXTS, manifest_names, segment_ids
+from silentbench.datasets.items import Dataset, Item, split_name
+from silentbench.datasets.split_names import (
+    check_no_hidden_split,
+    named_split,
+    settled,
+    split_of_place,
+    splits_in,
+)
 from silentbench.datasets.tables import read_table
 from silentbench.errors import BenchError
 from silentbench.media.video import WHOLE, View
+from silentbench.progress import notify
 from silentbench.storage import read_record
 
 # Beside a manifest, this file keeps simulated videos from passing for recorded ones.
@@ -21,7 +33,15 @@ COLUMNS = ("path", "id", "text", "audio", "speaker", "split", "group", *VIEW_COL
 
 
 def load_manifest(path: Path) -> Dataset:
-    rows = read_table(path, ["path"])
+    rows = read_table(path, PATHS)
+    names = manifest_names({name for _, row in rows for name in row}, path)
+    # A column such as `utt` that repeats itself numbers the sentences, not the recordings.
+    names = {
+        theirs: ours
+        for theirs, ours in names.items()
+        if ours != "id" or len({row.get(theirs) for _, row in rows}) == len(rows)
+    }
+    rows = [(n, {names.get(name, name): cell for name, cell in row.items()}) for n, row in rows]
     own = {name for _, row in rows for name in row} - {*COLUMNS, ""}
     numbers = {name for name in own if all(_is_number(row.get(name, "")) for _, row in rows)}
     typed = {
@@ -30,32 +50,67 @@ def load_manifest(path: Path) -> Dataset:
         }
         for number, row in rows
     }
-    items = manifest_items(typed, path.absolute().parent, path)
+    items = manifest_items(
+        typed, path.absolute().parent, path, named_split(path.stem), split_of_place(path)
+    )
     if not (record := path.with_name(SIMULATION_RECORD)).exists():
-        return Dataset("folder", items)
+        return Dataset("folder", items, without_split(items))
     made = read_record(record, SIMULATION_FORMAT)
     return Dataset("folder", items, [], made["synthetic"], made["simulation"])
 
 
-def manifest_items(rows: Mapping[str, dict[str, Any]], folder: Path, table: object) -> list[Item]:
-    """`rows` are by the place that a message names. Their cells of `COLUMNS` are text."""
+def manifest_items(
+    rows: Mapping[str, dict[str, Any]],
+    folder: Path,
+    table: object,
+    split: str | None = None,
+    place_split: str | None = None,
+) -> list[Item]:
+    """`rows` are by the place that a message names. Their cells of `COLUMNS` are text. `split` is
+    what the table's own name says, and `place_split` what its folder's does."""
     names = {name for row in rows.values() for name in row}
-    for name in sorted(names - set(COLUMNS)):
+    own = sorted(names - set(COLUMNS))
+    for name in own:
         # Other columns are the user's own, but a mistyped `split` would test on training data.
         if close := get_close_matches(name, set(COLUMNS) - names, n=1, cutoff=0.8):
             raise BenchError(
                 f"{table} has a column '{name}'. Did you mean '{close[0]}'? Rename it."
             )
-        if "split" not in names and all(as_split(str(row.get(name))) for row in rows.values()):
-            raise BenchError(f"{table} seems to give splits in the column '{name}'. Name it split.")
-    has_splits = any(row.get("split") for row in rows.values())
+    if not (has_splits := any(row.get("split") for row in rows.values())):
+        check_no_hidden_split(rows.values(), sorted(set(own) - {*TEXTS, *PREDICTIONS, *IDS}), table)
     items = []
     for place, row in rows.items():
         try:
             items.append(_item(row, folder, has_splits))
         except BenchError as error:
             raise BenchError(f"{place}: {error}") from None
-    return items
+    named = [item.split if has_splits else _split_of_folders(item.path, folder) for item in items]
+    # A list named dev.csv may well be drawn from the folder train, but not from several.
+    if split and not has_splits and len(set(named) - {None}) < 2:
+        named = [split] * len(items)
+    splits = settled(named, place_split)
+    if has_splits and None in splits:
+        raise BenchError(f"{table} has both test and eval rows. Write dev or test for the latter.")
+    offsets = [{"offset": "" if row.get("id") else str(row.get("offset"))} for row in rows.values()]
+    ids = segment_ids([item.id for item in items], offsets)
+    return [replace(i, id=id, split=s) for i, id, s in zip(items, ids, splits, strict=True)]
+
+
+def without_split(items: Sequence[Item]) -> list[str]:
+    """Tells of the items that their names put in no split, and gives a sentence for each."""
+    if strays := [item.path for item in items if item.split is None]:
+        notify(
+            f"{len(strays):,} recordings, such as {strays[0]}, lie outside the folders of the "
+            "splits, and so belong to none. Move them, or use --splits."
+        )
+    return [f"{path} belongs to no split." for path in strays]
+
+
+def _split_of_folders(path: Path, folder: Path) -> str | None:
+    parts = path.parent.parts
+    shared = len(list(takewhile(bool, map(eq, parts, folder.parts, strict=False))))
+    # Elsewhere on the disk, the top folders are not the corpus's: /home/dev.
+    return named_split(*parts[shared if shared == len(folder.parts) else max(shared, 3) :])
 
 
 def _is_number(cell: str) -> bool:
@@ -70,23 +125,46 @@ def _number(cell: str) -> float | None:
 
 
 def _item(row: dict[str, Any], folder: Path, has_splits: bool) -> Item:
-    if not row["path"]:
+    if not row.get("path"):
         raise BenchError("the path is empty. Fill it in, or remove the row.")
     if has_splits and not row.get("split"):
         raise BenchError("the split is empty, while other rows have one. Write train, dev or test.")
     path = _path(row["path"], folder)
     view = {name: _value(name, row[name]) for name in VIEW_COLUMNS if row.get(name)}
+    view |= _time_range(row, view)
     return Item(
         id=row.get("id") or (path.name if path.is_dir() else path.stem),
         path=path,
         text=row.get("text"),
-        split=split_name(row["split"]) if has_splits else "test",
+        split=_split(row["split"]) if has_splits else None,
         speaker=row.get("speaker") or None,
         group=row.get("group") or None,
         audio=_path(row["audio"], folder) if row.get("audio") else None,
         view=View.parse(view, "the view") if view else WHOLE,
         columns={k: None if v == "" else v for k, v in row.items() if k not in COLUMNS} or None,
     )
+
+
+def _split(cell: str) -> str:
+    return found[0] if len(found := splits_in(cell)) == 1 else split_name(cell)
+
+
+def _time_range(row: Mapping[str, Any], view: Mapping[str, str]) -> dict[str, str]:
+    """From NeMo's `offset` and `duration`, where a duration of 0 means all that follows."""
+    offset, duration = (_seconds(name, row.get(name)) for name in ("offset", "duration"))
+    if offset is not None and "start" in view and offset != _seconds("start", view["start"]):
+        raise BenchError("its start and its offset differ, and either could be meant. Keep one.")
+    times = {"start": str(offset)} if offset else {}
+    if duration and "end" not in view:
+        times["end"] = str((offset or _seconds("start", view.get("start")) or 0) + duration)
+    return times
+
+
+def _seconds(column: str, cell: Any) -> float | None:
+    try:
+        return None if cell in (None, "") else float(_value(column, str(cell)))
+    except ValueError:
+        raise BenchError(f"{column} '{cell}' is not a number of seconds, such as 1.5.") from None
 
 
 def _path(cell: str, folder: Path) -> Path:

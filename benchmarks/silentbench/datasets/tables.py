@@ -1,46 +1,91 @@
-"""Rows from CSV, TSV and JSON Lines, as people and spreadsheets save them."""
+"""Rows from CSV, TSV, JSON and Parquet, as people, spreadsheets and programs save them."""
 
 import csv
 import io
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from silentbench.errors import BenchError
+lazy from pyarrow import parquet
+
+from silentbench import limits
+from silentbench.datasets.columns import column_name
+from silentbench.errors import BenchError, decoding, existing, first_few
 from silentbench.storage import read_text
 
+PARQUET = ".parquet"
 JSON_SUFFIXES = {".jsonl", ".json", ".ndjson"}
 TABLE_SUFFIXES = {".csv", ".tsv", *JSON_SUFFIXES}
+AS_CSV = "Save it as CSV in UTF-8"
+UNREAD = {  # what it is, and what to do
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods", ".numbers"], ("a spreadsheet", AS_CSV)),
+    **dict.fromkeys([".docx", ".doc", ".odt", ".rtf", ".pdf"], ("a document", AS_CSV)),
+    **dict.fromkeys([".pkl", ".pickle", ".pt", ".npz"], ("a file of Python objects", AS_CSV)),
+    **dict.fromkeys([".arrow", ".feather"], ("an Arrow table", "Save it as Parquet")),
+    **dict.fromkeys([".yaml", ".yml"], ("YAML", AS_CSV)),
+    **dict.fromkeys([".xml", ".eaf", ".trs"], ("XML", AS_CSV)),
+    **dict.fromkeys([".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip"], ("compressed", "Unpack it")),
+}
 HEADER_WITHIN_LINES = 20
 
 Line = tuple[int, dict[str, str]]  # its line number, and its cells by lower-case column name
+Names = Sequence[str]  # any of which will do for one column, the usual one first
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Line]:
+def read_table(path: Path, *required: Names) -> list[Line]:
     """Every cell stays a string, so that the ids `001` and `NA` survive."""
-    text, required = read_text(path), [column_name(name) for name in required]
-    if path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith("{"):
-        return list(_json_rows(path, text, required))
-    if not (header := find_header(text, required)):
+    check_format(path)
+    if is_parquet(path):
+        return list(_record_rows(path, _parquet_records(path), required))
+    if path.suffix.lower() == ".json" and (document := read_json(path)) is not None:
+        return list(_record_rows(path, _document_records(document), required))
+    text = read_text(path)
+    if path.suffix.lower() in JSON_SUFFIXES or is_json(text):
+        return list(_record_rows(path, _line_records(text), required))
+    if not (header := find_header(text, *required)):
         raise BenchError(
             f"{path} has no header row with the column{'s' * (len(required) > 1)} "
-            f"{' and '.join(required)}, separated by commas, semicolons or tabs. Add one."
+            f"{' and '.join(names[0] for names in required)}, separated by commas, semicolons or "
+            "tabs. Add one."
         )
     return list(_delimited_rows(path, text, *header))
 
 
-def column_name(name: str) -> str:
-    return name.strip().casefold()
+def check_format(path: Path) -> None:
+    if unread := UNREAD.get(path.suffix.lower()):
+        raise BenchError(f"{path} is {unread[0]}, which silentbench does not read. {unread[1]}.")
 
 
-def find_header(text: str, required: Sequence[str]) -> tuple[int, str] | None:
-    """How many lines stand above the header, and its separator."""
-    for above, line in enumerate(text.split("\n", HEADER_WITHIN_LINES)[:HEADER_WITHIN_LINES]):
-        for separator in sorted(",;\t|", key=line.count, reverse=True):
-            names = {column_name(cell).strip('"') for cell in line.split(separator)}
-            if names.issuperset(required):
-                return above, separator
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == PARQUET
+
+
+def is_json(text: str) -> bool:
+    """An object on each line. A transcript may start with a brace too: {NOISE}."""
+    return bool(re.match(r"""\s*\{\s*["'}]""", text))
+
+
+def read_json(path: Path) -> Any:
+    """None, if it is not one JSON document. Programs write those on one line of any length."""
+    limits.TEXT_FILE.check(existing(path).stat().st_size, path)
+    try:
+        return json.loads(path.read_text("utf-8-sig"), parse_int=str, parse_float=str)
+    except ValueError, RecursionError:
+        return None
+
+
+def find_header(text: str, *required: Names) -> tuple[int, str] | None:
+    """How many lines stand above the header, and its separator. Usual names win, since a title
+    may be a word such as "Audio"."""
+    lines = text.split("\n", HEADER_WITHIN_LINES)[:HEADER_WITHIN_LINES]
+    for wanted in ([names[:1] for names in required], required):
+        for above, line in enumerate(lines):
+            for separator in sorted(",;\t|", key=line.count, reverse=True):
+                cells = {column_name(cell).strip('"') for cell in line.split(separator)}
+                if all(cells.intersection(names) for names in wanted):
+                    return above, separator
     return None
 
 
@@ -63,9 +108,7 @@ def _delimited_rows(path: Path, text: str, above: int, separator: str) -> Iterat
 
 def _records(path: Path, body: str, above: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     if separator == "\t":
-        # Most programs write TSV without quoting, so a quote only counts around a whole cell.
-        for number, line in enumerate(body.split("\n"), above + 1):
-            yield number, [_unquoted(cell) for cell in line.split("\t")]
+        yield from _tab_records(body.split("\n"), above + 1)
         return
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
     number = above + 1
@@ -77,26 +120,70 @@ def _records(path: Path, body: str, above: int, separator: str) -> Iterator[tupl
         raise BenchError(f"{path}, line {number}: {error}. Check its double quotes.") from None
 
 
+def _tab_records(lines: list[str], first_number: int) -> Iterator[tuple[int, list[str]]]:
+    """Most programs write TSV without quoting, so a quote only counts around a whole cell. A
+    spreadsheet's cell may then span lines, which together are no wider than the header."""
+    tabs, place = lines[0].count("\t"), 0
+    while place < len(lines):
+        end = place + 1
+        if re.search(r'(^|\t)"([^"\t]|"")*+$', lines[place]):
+            closing = next(
+                (n for n in range(end, len(lines)) if re.search('["\t]', lines[n])), None
+            )
+            is_closed = closing and re.match(r'([^"\t]|"")*+"(\t|$)', lines[closing])
+            if closing and is_closed and (lines[place] + lines[closing]).count("\t") <= tabs:
+                end = closing + 1
+        cells = "\n".join(lines[place:end]).split("\t")
+        yield first_number + place, [_unquoted(cell) for cell in cells]
+        place = end
+
+
 def _unquoted(cell: str) -> str:
     is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
     return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
-def _json_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Line]:
+def _line_records(text: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
         try:
-            record = json.loads(line, parse_int=str, parse_float=str).items()
-        except ValueError, AttributeError, RecursionError:
+            if line.strip():
+                yield number, json.loads(line, parse_int=str, parse_float=str)
+        except ValueError, RecursionError:
+            yield number, None
+
+
+def _document_records(document: Any) -> Iterable[tuple[int, Any]]:
+    """A list of rows, rows by their ids as SpeechBrain keeps them, or a single row."""
+    if isinstance(document, dict) and all(isinstance(row, dict) for row in document.values()):
+        document = [{"id": id} | row for id, row in document.items()]
+    return enumerate(document if isinstance(document, list) else [document], 1)
+
+
+def _parquet_records(path: Path) -> Iterable[tuple[int, Any]]:
+    """Without the recordings inside it, which may be large."""
+    with decoding(path):
+        file = parquet.ParquetFile(path)
+        light = [f.name for f in file.schema_arrow if not re.match(r".*binary|struct", str(f.type))]
+        return enumerate(file.read(light).to_pylist(), 1)
+
+
+def _record_rows(
+    path: Path, records: Iterable[tuple[int, Any]], required: Sequence[Names]
+) -> Iterator[Line]:
+    wanted = {name for names in required for name in names}
+    for number, record in records:
+        if not isinstance(record, dict):
             raise BenchError(
                 f"{path}, line {number}, is not a JSON object. Write one object on each line."
-            ) from None
-        row = {column_name(key): _cell(value) for key, value in record}
-        if missing := [name for name in required if name not in row]:
-            raise BenchError(f"{path}, line {number}, has no key '{missing[0]}'. Add it.")
-        nulls = {column_name(key) for key, value in record if value is None or value != value}
-        yield number, {k: cell for k, cell in row.items() if k in required or k not in nulls}
+            )
+        values = {column_name(key): value for key, value in record.items()}
+        if missing := [names for names in required if values.keys().isdisjoint(names)]:
+            raise BenchError(
+                f"{path}, line {number}, has no key '{missing[0][0]}', only "
+                f"{first_few(values) or 'none'}. Add it."
+            )
+        cells = {k: v for k, v in values.items() if k in wanted or not (v is None or v != v)}
+        yield number, {name: _cell(value) for name, value in cells.items()}
 
 
 def _cell(value: Any) -> str:

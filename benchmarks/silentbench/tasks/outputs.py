@@ -1,7 +1,7 @@
 """The kinds of output: what `predict` must return, and how each is kept, read and referred to."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -9,14 +9,15 @@ from typing import Any, Literal
 import numpy as np
 
 from silentbench import limits
+from silentbench.datasets.columns import Columns
 from silentbench.datasets.items import Item
 from silentbench.datasets.recordings import find_sounds
-from silentbench.datasets.transcripts import read_kaldi, read_transcripts
+from silentbench.datasets.sidecars import read_sidecar
+from silentbench.datasets.transcripts import ById, open_transcripts, read_kaldi
 from silentbench.errors import BenchError, first_few
 from silentbench.media.audio import SAMPLE_RATE, read_audio, resample, write_audio
 from silentbench.metrics.normalise import is_mandarin
 from silentbench.progress import notify
-from silentbench.storage import read_text
 
 RATES = (100, 1_000_000)
 MOST_CHANNELS = 8
@@ -45,8 +46,8 @@ class TextOutput:
         """From what `checked` gave. It may write `file`."""
         return output
 
-    def read(self, path: Path, columns: Sequence[str]) -> dict[str, Prediction]:
-        return read_transcripts(path, *columns)
+    def read(self, path: Path, columns: Columns) -> ById:
+        return open_transcripts(path, columns)
 
     def program_output(self, scratch: Path) -> Path:
         return scratch / "outputs.txt"
@@ -125,8 +126,8 @@ class SpeechOutput(TextOutput):
         write_audio(file, samples, rate, exact=True)
         return file
 
-    def read(self, path: Path, columns: Sequence[str]) -> dict[str, Prediction]:
-        return find_sounds(path)
+    def read(self, path: Path, columns: Columns) -> ById:
+        return ById(find_sounds(path))
 
     def program_output(self, scratch: Path) -> Path:
         (scratch / "outputs").mkdir()
@@ -143,7 +144,7 @@ class SpeechOutput(TextOutput):
     def bare_item(self, id: str, reference: Prediction) -> Item:
         """Its transcript, for the judge, is the `.txt` file of the same name."""
         beside = reference.with_suffix(".txt")
-        text = " ".join(read_text(beside).split()) if beside.exists() else None
+        text = read_sidecar(beside) if beside.exists() else None
         return Item(id, reference, text, audio=reference)
 
     def has_reference(self, item: Item, has_sound: bool) -> bool:
