@@ -54,6 +54,9 @@ SAME = {
         6kg|六公斤|六千克
         5G|五G
         80m²|八十平方米|八十平米
+        1.75米|一米七五|一点七五米
+        2.5小时|两个半小时
+        60km/h|每小时六十公里|六十千米每小时
         1+2=3|一加二等于三
         他看著妳|他看着你
         乾隆的乾|乾隆的乾
@@ -86,6 +89,7 @@ SAME = {
         2021-03-04|march fourth twenty twenty one
         3/4|three quarters|three fourths
         1½|one and a half
+        6'2"|six foot two
         24/7|twenty four seven
         the 101st|the hundred and first|the one hundred first
         COVID-19|covid nineteen

@@ -10,12 +10,12 @@ from silentbench.errors import BenchError, first_few
 
 EVAL = "eval"  # the test split, unless another is called so
 WORDS = {
-    "train": r"(pre|re)?train(ing|val)?|训练|訓練",
-    "dev": r"dev(el|elopment)?|val(id|idation)?|验证|驗證|开发|開發",
-    "test": r"test(ing)?|测试|測試",
-    EVAL: r"eval(uation)?|评估|评测",
+    "train": r"(pre|re)?train(?!e[edr])[a-z]*|.*(训练|訓練).*",
+    "dev": r"dev(el|elopment)?|val(id|idation)?|.*(验证|驗證|开发集|開發集).*",
+    "test": r"test(ing)?|.*(测试|測試).*",
+    EVAL: r"eval(uation)?|(评估|评测)集?",
 }
-ENDING = "(s|sets?|data|dataset|list|split|集|数据)?"
+ENDING = "(s|sets?|data|dataset|list|split)?"
 SPLIT_COLUMNS = ("subset", "set", "partition", "fold", "usage", "splits", "划分")
 YES_OR_NO = {"", "0", "1", "true", "false", "yes", "no", "y", "n", "x"}
 

@@ -1,7 +1,7 @@
 """Align two texts, and choose the readings of them that differ least, as sclite does."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise, zip_longest
+from itertools import accumulate, groupby, islice, pairwise, zip_longest
 
 lazy import jiwer
 
@@ -9,7 +9,8 @@ from silentbench.metrics.wording import Either, Reading, usual
 
 GAP = ""
 # The search is quadratic, so a longer text is cut where its usual readings agree.
-SEARCHED_WHOLE, AGREEING = 150, 4
+SEARCHED_WHOLE, AGREEING = 100, 4
+SILENT_IN_A_ROW = 4
 # Joined to a neighbour, these make other words: "a way", "a part".
 NEVER_JOINED = ("a", "i")
 
@@ -41,7 +42,13 @@ def closest(
     said: list[str] = []
     heard: list[str] = []
     for pair in _stretches(reference, hypothesis, split):
-        ours, theirs = (Lattice(parts, split) for parts in pair)
+        usual_units = [split(usual(tuple(parts), " ")) for parts in pair]
+        # Only a runaway answer, such as one digit a thousand times, leaves no place to cut.
+        if usual_units[0] == usual_units[1] or max(map(len, usual_units)) > 2 * SEARCHED_WHOLE:
+            said += usual_units[0]
+            heard += usual_units[1]
+            continue
+        ours, theirs = (Lattice(_without_silent_runs(parts), split) for parts in pair)
         if joins:
             ours.join_words_of(theirs)
             theirs.join_words_of(ours)
@@ -49,6 +56,14 @@ def closest(
             said += [unit] * (unit != GAP)
             heard += [other] * (other != GAP)
     return said, heard
+
+
+def _without_silent_runs(parts: Sequence[Reading]) -> list[Reading]:
+    """Each sign of "+=+=+=" may be skipped, which would link every node to all after it."""
+    runs = groupby(parts, lambda part: not usual(part, " "))
+    return [
+        part for silent, run in runs for part in islice(run, SILENT_IN_A_ROW if silent else None)
+    ]
 
 
 class Lattice:
@@ -123,6 +138,7 @@ def _cheapest_path(ours: Lattice, theirs: Lattice) -> list[tuple[str, str]]:
                     ((to, other_to), (state, unit, other))
                     for unit, to in [*arcs, (GAP, node)]
                     for other, other_to in [*other_arcs, (GAP, other_node)]
+                    if (to, other_to) not in came_from
                 ]
         waiting = one_edit_on[::-1]
 

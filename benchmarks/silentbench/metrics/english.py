@@ -25,7 +25,7 @@ DEGREES = either("degrees", "degree")
 def read_english(text: str) -> Reading:
     """`text` holds no markup, and keeps its case: capitals tell FBI from a word."""
     text = re.sub("[’ʼ‘`]", "'", text)
-    if text.isupper():
+    if text.isupper() and len(text.split()) > 2:
         text = text.casefold()
     return RULES.read(text, _words) if MAY_NEED_RULES.search(text) else _words(text)
 
@@ -94,6 +94,11 @@ def _scaled(number: str, scale: str) -> Reading:
     return either((count, scale), say.cardinal(round(float(number) * size)), half)
 
 
+def _height(feet: str, inches: str) -> Reading:
+    foot = either("foot", "feet", "")
+    return (say.cardinal(int(feet)), foot, say.cardinal(int(inches)), optional("inches"))
+
+
 def _money_range(sign: str, low: str, high: str, scale: str) -> Reading:
     first = either(say.amount(low), say.money(sign, low, ""))
     return (first, either("to", ""), say.money(sign, high, scale))
@@ -126,6 +131,7 @@ RULES = Rules(
         rf"([1-9]\d{{0,2}}(?:,\d{{3}}){{1,3}}|\d{{1,12}}){NTH}{END}",
         lambda number: say.ordinal(say.cardinal(int(number.replace(",", "")))),
     ),
+    (r"([3-7])' ?(1?\d)(?:\"|''|”)", _height),
     (rf"(\d{{1,4}})'?s{END}", say.decade),
     (r"(?<=\d)[ -](?=[1-7][/⁄][2-8](?![\d/]))", always(either("and", ""))),
     (r"(\d{1,4})[/⁄](\d{1,4})(?![./]?\d)", say.fraction),

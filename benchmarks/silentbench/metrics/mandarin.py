@@ -33,7 +33,7 @@ def read_mandarin(text: str) -> Reading:
     """`text` is folded, and holds no markup."""
     # Word spaces must not change how a number is read. One between two numbers stays.
     text = " ".join(text.split()).replace("〇", "零")
-    if not re.search("[0-9+=×÷&]", text):
+    if not re.search("[0-9+=×÷±&]", text):
         return _characters(text)
     return RULES.read(_converter("t2s")(re.sub(r"(?<!\d) | (?!\d)", "", text)), _characters)
 
@@ -45,7 +45,7 @@ def plainest_form(character: str) -> str:
 
 def _characters(text: str) -> Reading:
     letters = _converter("t2s")("".join(filter(str.isalnum, text)))
-    if all(len(_forms(letter)) == 1 for letter in letters):
+    if sum(map(len, map(_forms, letters))) == len(letters):
         return letters
     return tuple(either(*_forms(letter)) for letter in letters)
 
@@ -202,6 +202,25 @@ def _code(code: str) -> Reading:
     return tuple(part for group in groups for part in (link, group))[1:]
 
 
+def _height(whole: str, decimals: str, unit: str) -> Reading:
+    plain = (_amount(f"{whole}.{decimals}"), either(unit, "米"))
+    return either(plain, (_cardinal(whole), "米", _one_by_one(decimals)))
+
+
+def _and_a_half(whole: str, counter: str, unit: str) -> Reading:
+    plain = (_amount(f"{whole}.5"), counter, unit)
+    if not int(whole):
+        return either(plain, ("半", optional("个"), unit))
+    return either(
+        plain, (_cardinal(whole), f"个半{unit}" if unit in ("小时", "月") else f"{unit}半")
+    )
+
+
+def _speed(number: str, unit: str) -> Reading:
+    time, length = ("每秒", "米") if unit == "m/s" else ("每小时", either("公里", "千米"))
+    return either((_amount(number), _unit(unit)), (time, _amount(number), length))
+
+
 def _unit(unit: str) -> Reading:
     """The letters come first, since 5G is no weight."""
     return either(RULES.read(unit.replace("/", ""), _characters), *UNITS[unit].split())
@@ -211,7 +230,7 @@ NUMBER = r"(?:[1-9]\d{0,2}(?:[,、]\d{3}){1,5}(?![,、]?\d)|\d++)(?:\.\d++)?"
 DASH = "[-‐‑‒–—−~〜]"
 RULES = Rules(
     (r"([12]\d{3})[-/.](0?[1-9]|1[0-2])[-/.](0?[1-9]|[12]\d|3[01])(?!\d)[日号]?", _date),
-    (r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?(?!\d)", _time),
+    (r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?(?!\d)(?:(?<=:00)点)?", _time),
     (r"(\d++(?:-\d++){2,}|0\d{2,3}-\d{7,8}|\d++(?:\.\d++){2,})", _code),
     (rf"({NUMBER})([%‰]?)({DASH}|到|至)({NUMBER})([%‰])", _share_range),
     (rf"[-−](?<![0-9a-z%‰].)({NUMBER})([%‰])", lambda *share: (MINUS, _share(*share))),
@@ -219,6 +238,9 @@ RULES = Rules(
     (rf"([¥$€£])({NUMBER})([万亿]?)(美?元?)(?<!美)", _money),
     (r"()(\d++\.\d\d?)()([元块])", _money),
     (rf"({NUMBER})([万亿])", _scaled),
+    (r"([12])\.(\d\d?)(米|m(?![a-z0-9/]))", _height),
+    (r"(\d{1,2})\.5(个?)(小时|月|年|天|斤)", _and_a_half),
+    (rf"({NUMBER})(km/h|m/s)", _speed),
     (r"(\d++)[/⁄](\d++)(?![./]\d)", _fraction),
     (rf"([12]\d{{3}})(?={DASH}\d{{4}}年)", lambda year: _whole(year, "年")),
     (rf"({NUMBER})(?=(.?))", _number),
@@ -236,6 +258,7 @@ RULES = Rules(
     (r"\+", always(either("", "加", "正", "加上"))),
     ("=", always(either("", "等于"))),
     (r"×|(?<=\d)\*(?=\d)", always(either("", "乘", "乘以"))),
+    ("±", always(either("", "正负"))),
     ("÷", always(either("", "除以"))),
     ("&", always(either("", "和", "与"))),
 )

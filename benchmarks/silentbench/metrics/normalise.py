@@ -12,16 +12,14 @@ from silentbench.metrics.markup import HAN, strip_markup
 from silentbench.metrics.wording import Reading, Wording, either, flattened
 from silentbench.storage import digest
 
+NUMBER_END = re.compile("([0-9])(?:(，)|(?=[¼-¾⅐-⅞]))")
 SCLITE_CHOICE = re.compile(r"\{ ([^{}]* / [^{}]*) \}")  # { what are / what're }, where @ is nothing
 
 
 def fold_width(text: str) -> str:
     """Full-width forms to plain ones, without running numbers together: 1½, or 100，200."""
-    return unicodedata.normalize("NFKC", re.sub("(?<=[0-9])(?:(，)|(?=[¼-¾⅐-⅞]))", _parted, text))
-
-
-def _parted(match: re.Match[str]) -> str:
-    return "、" if match[1] else " "
+    parted = NUMBER_END.sub(lambda end: end[1] + ("、" if end[2] else " "), text)
+    return unicodedata.normalize("NFKC", parted)
 
 
 def _read_any_language(text: str) -> Reading:

@@ -82,7 +82,7 @@ class ErrorRate(Metric):
         joins = self.split is str.split and reference.language == "en"
         # Another way to split may depend on the whole text. No answer at all costs the full length.
         is_searched = edits.errors and heard and (joins or self.split is characters)
-        has_choices = any(isinstance(part, Either) for part in reference.parts + prediction.parts)
+        has_choices = Either in map(type, reference.parts + prediction.parts)
         if is_searched and (has_choices or (joins and _may_join(said, heard))):
             units = closest(reference.parts, prediction.parts, self.split, joins)
             if (fewer := count_edits(*units)).errors < edits.errors:
