@@ -40,6 +40,8 @@ def jsonl(records, name="both.jsonl"):
         ("sphinx.hyp", lines("{heard} ({id} -4120)")),
         ("espnet", lines("{heard}\t({id})")),
         ("wenet", "r1 ▁LAMBS▁GLOW▁RED\nr2 ▁OW LS ▁SLEEP ▁LATE"),
+        ("pasted.csv", "```csv\nFile Name,Text,Pred Text\n" + lines("{id},{said},{heard}") + "```"),
+        ("sheet.tsv", 'id\ttext\nr1\t"lambs\tglow red"\nr2\t"owls\nsleep\nlate"'),
         ("headed.txt", "id text\n" + lines("{id} {heard}")),
         ("paths.txt", lines("/data/clips/{id}.flac {heard}")),
         ("funasr.json", json.dumps(rows("key", text=HEARD), indent=1)),

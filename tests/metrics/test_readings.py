@@ -168,6 +168,7 @@ def test_other_words_still_cost(language, one, other):
         ("en", "[00:00.000 --> 00:02.000]  <i>go</i> (and stay) on", "go and stay on"),
         ("en", "language English<asr_text>it&apos;s on", "it's on"),
         ("en", "▁UN TI E <noise> ▁IT ' S", "untie it's"),
+        ("en", "\x1b[38;5;71mun\x1b[0mtie it", "untie it"),
         ("en", "un@@ tie it", "untie it"),
         ("en", "[CLS] un ##tie it", "untie it"),
         ("en", "un tie</w> it</w>", "untie it"),

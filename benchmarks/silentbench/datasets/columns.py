@@ -23,10 +23,14 @@ REFERENCES = (
     *("reference", "references", "ref", "ref_text", "reference_text", "ground_truth", "gt"),
     *("groundtruth", "gt_text", "truth", "true_text", "target_text", "gold", "参考"),
 )
+KNOWN = {*IDS, *PATHS, *SPEAKERS, *TEXTS, *PREDICTIONS, *REFERENCES}
 
 
 def column_name(name: str) -> str:
-    return name.strip().casefold()
+    """In one case. "File Name" is file_name, while the user's own columns keep their spaces."""
+    name = name.strip().casefold()
+    joined = name.replace(" ", "_").replace("-", "_")
+    return joined if joined in KNOWN else name
 
 
 def first_of(names: Sequence[str], present: Collection[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from silentbench import limits
 from silentbench.datasets.corpus import Corpus, sampled
 from silentbench.datasets.items import SPLITS, Dataset, Item
 from silentbench.datasets.split_names import named_split
@@ -32,7 +33,7 @@ def is_commonvoice(path: Path) -> bool:
         return False
     for table in tables.values():
         with table.open(encoding="utf-8-sig", errors="ignore") as file:
-            return bool(find_header(file.readline(), *COLUMNS))
+            return bool(find_header(file.read(limits.LINE.most), *COLUMNS))
     return False
 
 

@@ -39,7 +39,7 @@ def read_table(path: Path, *required: Names) -> list[Line]:
     check_format(path)
     if is_parquet(path):
         return list(_record_rows(path, _parquet_records(path), required))
-    if path.suffix.lower() == ".json" and (document := read_json(path)) is not None:
+    if path.suffix.lower() in JSON_SUFFIXES and (document := read_json(path)) is not None:
         return list(_record_rows(path, _document_records(document), required))
     text = read_text(path)
     if path.suffix.lower() in JSON_SUFFIXES or is_json(text):
@@ -83,7 +83,7 @@ def find_header(text: str, *required: Names) -> tuple[int, str] | None:
     for wanted in ([names[:1] for names in required], required):
         for above, line in enumerate(lines):
             for separator in sorted(",;\t|", key=line.count, reverse=True):
-                cells = {column_name(cell).strip('"') for cell in line.split(separator)}
+                cells = {column_name(cell.strip().strip('"')) for cell in line.split(separator)}
                 if all(cells.intersection(names) for names in wanted):
                     return above, separator
     return None
@@ -102,7 +102,8 @@ def _delimited_rows(path: Path, text: str, above: int, separator: str) -> Iterat
                 f"{path}, line {number}, has more cells than the header. Put a text that "
                 f"contains {separator!r} in double quotes."
             )
-        if any(cells) and [column_name(cell) for cell in cells] != names:
+        is_fence = len(cells) == 1 and cells[0].startswith("```")  # pasted from Markdown
+        if any(cells) and not is_fence and [column_name(cell) for cell in cells] != names:
             yield number, dict(zip(names, cells + [""] * len(names), strict=False))
 
 
@@ -133,7 +134,10 @@ def _tab_records(lines: list[str], first_number: int) -> Iterator[tuple[int, lis
             is_closed = closing and re.match(r'([^"\t]|"")*+"(\t|$)', lines[closing])
             if closing and is_closed and (lines[place] + lines[closing]).count("\t") <= tabs:
                 end = closing + 1
-        cells = "\n".join(lines[place:end]).split("\t")
+        row = "\n".join(lines[place:end])
+        cells = row.split("\t")
+        if len(cells) > tabs + 1:  # A quoted cell may hold a tab.
+            cells = re.findall(r'(?:^|\t)("(?:[^"]|"")*+"(?=\t|$)|[^\t]*)', row)
         yield first_number + place, [_unquoted(cell) for cell in cells]
         place = end
 
@@ -174,7 +178,8 @@ def _record_rows(
     for number, record in records:
         if not isinstance(record, dict):
             raise BenchError(
-                f"{path}, line {number}, is not a JSON object. Write one object on each line."
+                f"{path}, line {number}, is not a JSON object. Write one object on each line, or "
+                "one list of them, without comments or a comma at the end."
             )
         values = {column_name(key): value for key, value in record.items()}
         if missing := [names for names in required if values.keys().isdisjoint(names)]:

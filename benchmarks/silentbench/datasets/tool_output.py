@@ -32,14 +32,14 @@ REPORTS = {
 def tool_entries(path: Path, lines: Lines, of_references: bool) -> Iterator[Entry] | None:
     """None, if no tool of these wrote it. Some hold both the references and the hypotheses."""
     start = "\n".join(line for _, line in lines[:200]) + "\n"
-    for pattern, name in REPORTS.items():
-        if re.search(pattern, start, re.MULTILINE):
+    for mark, name in REPORTS.items():
+        if re.search(mark, start, re.MULTILINE):
             raise BenchError(
                 f"{path} is {name}, which silentbench does not read. Give the transcripts "
                 "themselves, with one `id text` on each line."
             )
     side = "ref" if of_references else "hyp"
-    if ICEFALL.match(start):
+    if ICEFALL.match(start) or re.search(r"\bhyp=\[", start):
         return _icefall(path, lines, side)
     if re.match(r"(\S+) +ref\b.*\n\1 +hyp\b", start):
         rows = _matches(path, lines, PER_UTT, "Kaldi's per_utt")

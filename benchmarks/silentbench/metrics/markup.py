@@ -6,6 +6,7 @@ import re
 UNKNOWN = "ʔ"  # a letter, so that an unknown word is one wrong unit in any language
 
 MAY_HAVE_MARKUP = re.compile(r"[<\[({*+|@#&!%▁Ġ⁇（【]")
+COLOUR = re.compile(r"\x1b\[[\d;]*m")  # of a terminal, as whisper.cpp prints them
 UNKNOWN_TAG = re.compile(r"<\|?(unk|unknown|oov)\|?>|\[(unk|oov)\]|⁇", re.IGNORECASE)
 ENTITY = re.compile(r"&#?\w{2,8};")
 HAN = "\u3400-\u9fff"
@@ -38,7 +39,7 @@ def strip_markup(text: str) -> str:
     """Tags go, word pieces become words, and a tag for an unknown word becomes `UNKNOWN`."""
     if not MAY_HAVE_MARKUP.search(text):
         return text
-    text = ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    text = ENTITY.sub(lambda entity: html.unescape(entity[0]), COLOUR.sub("", text))
     text = UNKNOWN_TAG.sub(UNKNOWN, text).replace("<space>", " | ").replace("</w>", "▁")
     text = TAG.sub(" ", text)
     text = ASIDE.sub(lambda aside: " " if SOUND.fullmatch(aside[1].strip()) else aside[0], text)
