@@ -105,6 +105,8 @@ SAME = {
         realised travelling|realized traveling
         to-morrow any one|tomorrow anyone|to morrow any-one
         don't|dont|don t
+        moon-cheese|mooncheese
+        can not|cannot
         café|cafe
     """,
 }
@@ -131,6 +133,8 @@ DIFFERENT = [
     ("en", "filled", "filed"),
     ("en", "we'll", "well"),
     ("en", "do not", "don't"),
+    ("en", "now here", "nowhere"),
+    ("en", "bin green", "bingreen"),
     ("en", "a way", "away"),
     ("en", "street", "saint"),
 ]
@@ -245,7 +249,7 @@ PARTS = st.lists(WORDS | CHOICE | NESTED, max_size=3).map(tuple)
 @given(PARTS, PARTS)
 def test_the_search_finds_the_best_of_all_pairs_of_readings(reference, hypothesis):
     sides = [{" ".join(text.split()) for text in expansions(s)} for s in (reference, hypothesis)]
-    said, heard = map(" ".join, closest(reference, hypothesis, str.split, joins=False))
+    said, heard = map(" ".join, closest(reference, hypothesis, str.split))
     assert said in sides[0]
     assert heard in sides[1]
     assert distance(said, heard) == min(distance(*pair) for pair in product(*sides))

@@ -11,10 +11,9 @@ GAP = ""
 # The search is quadratic, so a longer text is cut where its usual readings agree.
 SEARCHED_WHOLE, AGREEING = 100, 4
 SILENT_IN_A_ROW = 4
-# Joined to a neighbour, these make other words: "a way", "a part".
-NEVER_JOINED = ("a", "i")
 
 Split = Callable[[str], list[str]]
+Joins = Callable[[str, str], bool]  # whether two words may be written as one
 Arc = tuple[str, int]  # a unit, and the node that it leads to
 State = tuple[int, int]  # a node of the reference, and one of the hypothesis
 Step = tuple[State, str, str]  # the other end, and the two units
@@ -35,10 +34,13 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[str
 
 
 def closest(
-    reference: Sequence[str | Either], hypothesis: Sequence[str | Either], split: Split, joins: bool
+    reference: Sequence[str | Either],
+    hypothesis: Sequence[str | Either],
+    split: Split,
+    joins: Joins | None = None,
 ) -> tuple[list[str], list[str]]:
-    """The units of the two readings with the fewest edits between them. With `joins`, two words
-    also match the one that they spell together: "to morrow" and "tomorrow"."""
+    """The units of the two readings with the fewest edits between them. Two words that
+    `joins` allows also match the one that they spell together: "to morrow" and "tomorrow"."""
     said: list[str] = []
     heard: list[str] = []
     for pair in _stretches(reference, hypothesis, split):
@@ -50,8 +52,8 @@ def closest(
             continue
         ours, theirs = (Lattice(_without_silent_runs(parts), split) for parts in pair)
         if joins:
-            ours.join_words_of(theirs)
-            theirs.join_words_of(ours)
+            ours.join_words_of(theirs, joins)
+            theirs.join_words_of(ours, joins)
         for unit, other in _cheapest_path(ours, theirs):
             said += [unit] * (unit != GAP)
             heard += [other] * (other != GAP)
@@ -80,12 +82,12 @@ class Lattice:
                 if self.ends.intersection(skips):
                     self.ends.add(node)
 
-    def join_words_of(self, other: Lattice) -> None:
+    def join_words_of(self, other: Lattice, joins: Joins) -> None:
         words = {unit for arcs in other.arcs for unit, _ in arcs}
         for node, arcs in enumerate(self.arcs):
             for first, middle in arcs:
                 for second, end in self.arcs[middle]:
-                    if first + second in words and not {first, second} & {*NEVER_JOINED}:
+                    if first + second in words and joins(first, second):
                         self.joined.setdefault(node, []).append((first + second, end))
 
     def has_one_way(self, node: int) -> bool:

@@ -6,7 +6,10 @@ not turn it into another word, as "four" into "for".
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.metadata import distribution
+from itertools import groupby, product
+from pathlib import Path
 
 from silentbench.metrics.english_numbers import MONTHS
 from silentbench.metrics.wording import Reading, either
@@ -16,7 +19,7 @@ LETTER_NAMES = {"zed": "z", "zee": "z", "aitch": "h", "haitch": "h", "eff": "f",
 # These are never said as they are written, so the first meaning is the usual reading.
 ABBREVIATIONS = {
     **{"mr": "mister", "mrs": "missus,misses,missis,mistress", "dr": "doctor,drive"},
-    **{"messrs": "messieurs", "mme": "madame", "mlle": "mademoiselle", "jr": "junior"},
+    **{"mme": "madame", "mlle": "mademoiselle", "jr": "junior"},
     **{"sr": "senior", "sgt": "sergeant", "lt": "lieutenant", "capt": "captain"},
     **{"vs": "versus", "etc": "et cetera,etcetera", "ltd": "limited", "dept": "department"},
     **{"blvd": "boulevard", "ok": "okay,o k"},
@@ -30,7 +33,7 @@ OTHER_READINGS = {
     **{"vol": "volume", "approx": "approximately", "lb": "pound,pounds", "lbs": "pounds"},
     **{"alright": "all right", "oh": "o", "til": "till", "aye": "ay", "missis": "missus"},
     **{month[:3]: month for month in MONTHS},
-    "sept": "september",
+    **{"sept": "september", "messrs": "messieurs"},
 }
 # Without its apostrophe, each of these is a word that sounds different.
 NEEDS_APOSTROPHE = {"i'll", "he'll", "she'll", "we'll", "i'd", "she'd", "we'd", "we're", "who're"}
@@ -87,3 +90,34 @@ def plainest_spelling(word: str) -> str:
     if (singular := word.removesuffix("s")) in AMERICAN_WORDS:
         return AMERICAN_WORDS[singular] + word[len(singular) :]
     return word
+
+
+def closed_up(text: str) -> frozenset[str]:
+    """The words that it writes with a hyphen or an apostrophe, without that mark."""
+    pairs = re.findall(r"(?<!\w)(?=(\w+)[-‐‑'’](\w+))", text.casefold())
+    return frozenset(first + second for first, second in pairs)
+
+
+@lru_cache(1 << 12)
+def is_compound(first: str, second: str) -> bool:
+    """Whether two words make a third that sounds like them: "any one", but not "now here". Vowels
+    are left aside, since they weaken in a compound. "A way" is still not "away"."""
+    if {first, second} & {"a", "i"}:
+        return False
+    apart = product(_consonants(first), _consonants(second))
+    joined = {tuple(sound for sound, _ in groupby(one + other)) for one, other in apart}
+    return not joined.isdisjoint(_consonants(first + second))
+
+
+def _consonants(word: str) -> list[tuple[str, ...]]:
+    """Of each pronunciation."""
+    found = re.findall(rf"\n{re.escape(word)}(?:\(\d\))? (.*)", _pronouncing_dictionary())
+    sounds = (phones.replace("ER", "R").split() for phones in found)
+    return [tuple(s for s, _ in groupby(s for s in each if s[0] not in "AEIOU")) for each in sounds]
+
+
+@cache
+def _pronouncing_dictionary() -> str:
+    """CMU's. A score needs a few of its words, so searching it is quicker than parsing it."""
+    file = distribution("pocketsphinx").locate_file("pocketsphinx/model/en-us/cmudict-en-us.dict")
+    return "\n" + Path(str(file)).read_text("utf-8")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from silentbench.metrics.english import read_english
-from silentbench.metrics.english_spelling import plainest_spelling
+from silentbench.metrics.english_spelling import closed_up, plainest_spelling
 from silentbench.metrics.mandarin import plainest_form, read_mandarin
 from silentbench.metrics.markup import HAN, strip_markup
 from silentbench.metrics.wording import Reading, Wording, either, flattened
@@ -49,7 +49,10 @@ def wording(text: str, language: str, is_reference: bool) -> Wording:
         else plain(part)
         for odd, part in enumerate(parts)
     )
-    return Wording(tuple(flattened(readings)), language if language in READERS else None)
+    hyphenated = closed_up(text) if language == "en" else frozenset()
+    return Wording(
+        tuple(flattened(readings)), language if language in READERS else None, hyphenated
+    )
 
 
 def normalise(text: str, language: str) -> str:

@@ -1,13 +1,15 @@
 """Error rates: edit counts, which add up over items."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 lazy import jiwer
 
 from silentbench.metrics.alignment import align, closest
+from silentbench.metrics.english_spelling import is_compound
 from silentbench.metrics.markup import UNKNOWN
 from silentbench.metrics.metric import Metric, Row
 from silentbench.metrics.wording import Either, Wording
@@ -79,9 +81,10 @@ class ErrorRate(Metric):
             prediction = _without_unknowns(prediction)
             heard = self.split(prediction.text)
         edits = count_edits(said, heard)
-        joins = self.split is str.split and reference.language == "en"
+        is_english = self.split is str.split and reference.language == "en"
+        joins = partial(_joins, reference.closed_up | prediction.closed_up) if is_english else None
         # Another way to split may depend on the whole text. No answer at all costs the full length.
-        is_searched = edits.errors and heard and (joins or self.split is characters)
+        is_searched = edits.errors and heard and (is_english or self.split is characters)
         has_choices = Either in map(type, reference.parts + prediction.parts)
         if is_searched and (has_choices or (joins and _may_join(said, heard))):
             units = closest(reference.parts, prediction.parts, self.split, joins)
@@ -104,7 +107,11 @@ def _without_unknowns(prediction: Wording) -> Wording:
     parts = (
         p.replace(UNKNOWN, UNKNOWN_HEARD) if isinstance(p, str) else p for p in prediction.parts
     )
-    return Wording(tuple(parts), prediction.language)
+    return replace(prediction, parts=tuple(parts))
+
+
+def _joins(hyphenated: frozenset[str], first: str, second: str) -> bool:
+    return first + second in hyphenated or is_compound(first, second)
 
 
 def _may_join(said: list[str], heard: list[str]) -> bool:

@@ -49,6 +49,7 @@ def flattened(readings: Iterable[Reading]) -> Iterator[str | Either]:
 class Wording:
     parts: tuple[str | Either, ...]
     language: str | None = None  # whose rules made it, if ours did
+    closed_up: frozenset[str] = frozenset()  # its hyphenated words, without the hyphen
 
     @property
     def separator(self) -> str:
