@@ -112,6 +112,9 @@ def test_nor_against_its_copy_or_its_own_manifest():
     for data in ("d", "d/list.csv"):
         with pytest.raises(BenchError, match="against itself"):
             score("asr-wer", "d/list.csv", data)
+    write_wav("e/r1.wav", tones("甲"))
+    with pytest.raises(BenchError, match="against itself"):
+        score("asr-wer", write("e/r1.txt", "go").parent, "e")
 
 
 def test_nemos_segments_are_scored_against_the_manifest_that_they_came_from():

@@ -79,9 +79,7 @@ def score(
         if not (is_exported or test.dataset.simulation):
             about["simulation"] = None  # Nothing says under which condition they were simulated.
         matched = test.by_own_ids(found, source)
-        if given.column and all(
-            matched.get(item.id, item.text) == item.text for item in test.items
-        ):
+        if all(matched.get(item.id, item.text) == item.text for item in test.items):
             _check_is_no_copy(given, source, data, bool(text_column))
         task.output.check_script(matched.values(), task.language, source)
         scorer = SCORERS[task.produces](test, judge)
@@ -120,10 +118,15 @@ def _is_same_file(one: object, other: object) -> bool:
 
 
 def _check_is_no_copy(given: ById, source: object, data: Data, is_named: bool) -> None:
-    """For a column that matches the references to the letter, and so may be the references."""
+    """For predictions that match the references to the letter, and so may be the references."""
     manifests = find_manifests(Path(data.path)) if isinstance(data.path, str | os.PathLike) else []
     if any(_is_same_file(source, manifest) for manifest in manifests):
         raise scored_against_itself(source, str(given.column))
+    if _is_same_file(source, data.path):
+        raise BenchError(
+            f"{source} would be scored against itself: its .txt files are the dataset's "
+            "transcripts. Keep the predictions in a folder of their own."
+        )
     if given.other_texts and not is_named:
         raise BenchError(
             f"{source}: the column '{given.column}' repeats the references, so the predictions may "
@@ -140,10 +143,9 @@ def _by_known_ids(found: dict[str, Prediction], test: Selection) -> dict[str, Pr
     if len(known) < len(ids):
         return found
     stems = Counter(name.rpartition("/")[2] for name in known)
-    # A reference may have a folder that the prediction lacks.
-    known = {
-        s: id for name, id in known.items() if stems[s := name.rpartition("/")[2]] == 1
-    } | known
+    for name, id in list(known.items()):  # A reference may have a folder that the prediction lacks.
+        if stems[stem := name.rpartition("/")[2]] == 1:
+            known[stem] = id
 
     def known_id(id: str) -> str:
         parts = (name := _without_suffix(id)).split("/")

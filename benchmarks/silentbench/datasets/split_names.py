@@ -54,14 +54,12 @@ def settled(named: Sequence[str | None], whole: str | None = None) -> list[str |
     """Each recording's split, from what its name says and what that of the `whole` does. One
     without a name is test data only if nothing else is; otherwise it belongs to no split."""
     has_test = "test" in named
-    rest = (
-        whole
-        if whole not in (None, "test", EVAL)
-        else None
-        if has_test or EVAL in named
-        else "test"
-    )
-    meanings = {None: rest, EVAL: None if has_test else "test"}
+    meanings = {
+        None: None if has_test or EVAL in named else "test",
+        EVAL: None if has_test else "test",
+    }
+    if whole in ("train", "dev"):
+        meanings[None] = whole
     return [meanings.get(split, split) for split in named]
 
 
