@@ -176,6 +176,7 @@ BROUGHT = {
     "my-splits": splits,
     "recordings": recordings,
     "results": lambda _: run("gmm-hmm", "asr-cer"),
+    "results.jsonl": lambda path: write(path, '{"id": "a", "text": "go", "pred_text": "no"}'),
     "results/seed0": seed,
     "results/seed1": seed,
     "splits": splits,

@@ -134,6 +134,7 @@ def test_one_table_of_common_voice_finds_its_clips():
         ("manifest.csv", "path,start,offset\na.wav,1,2", "start and its offset differ"),
         ("manifest.csv", "path,duration\na.wav,0:03", "not a number of seconds"),
         ("manifest.txt", "a.wav train", "no header row"),
+        ("metadata.csv", "a|go on", "no header row"),
         ("manifest.xlsx", "PK", "a spreadsheet"),
         ("takes.ods", "PK", "a spreadsheet"),
         ("validation_list.txt", "a.wav", "seems to give splits"),
@@ -144,6 +145,14 @@ def test_a_table_that_may_say_otherwise_is_not_passed_over(name, text, cause):
     touch("d/a.wav", "d/b.wav")
     with pytest.raises(BenchError, match=cause):
         splits(write(f"d/{name}", text).parent)
+
+
+def test_notes_and_predictions_beside_the_recordings_are_no_manifest():
+    touch("d/a.wav", "d/notes.xlsx")
+    write("d/log.csv", "file,comment\na.wav,too quiet")
+    write("d/heard.jsonl", '{"audio_filepath": "a.wav", "pred_text": "no"}')
+    (item,) = Data(path=write("d/a.txt", "go").parent).load().items
+    assert item.text == "go"
 
 
 def test_a_word_that_names_a_split_by_chance_is_no_split():

@@ -106,7 +106,7 @@ def test_a_column_is_never_scored_against_itself(columns, options):
 
 def test_nor_against_its_copy_or_its_own_manifest():
     with pytest.raises(BenchError, match=r"'text' repeats the references.*'mine'"):
-        counts(jsonl(rows(text=SAID, mine=HEARD)))
+        counts(jsonl(rows(text={id: f"{text}." for id, text in SAID.items()}, mine=HEARD)))
     assert counts("both.jsonl", text_column="text") == (0, 5)
     write("d/list.csv", "path,text\n" + lines("{id}.wav,{said}"))
     for data in ("d", "d/list.csv"):

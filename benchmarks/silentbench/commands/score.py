@@ -79,7 +79,9 @@ def score(
         if not (is_exported or test.dataset.simulation):
             about["simulation"] = None  # Nothing says under which condition they were simulated.
         matched = test.by_own_ids(found, source)
-        if all(matched.get(item.id, item.text) == item.text for item in test.items):
+        if all(
+            isinstance(p, str) and task.normalise(p) == test.texts[i] for i, p in matched.items()
+        ):
             _check_is_no_copy(given, source, data, bool(text_column))
         task.output.check_script(matched.values(), task.language, source)
         scorer = SCORERS[task.produces](test, judge)
@@ -118,7 +120,7 @@ def _is_same_file(one: object, other: object) -> bool:
 
 
 def _check_is_no_copy(given: ById, source: object, data: Data, is_named: bool) -> None:
-    """For predictions that match the references to the letter, and so may be the references."""
+    """For predictions that make no error at all, and so may be the references."""
     manifests = find_manifests(Path(data.path)) if isinstance(data.path, str | os.PathLike) else []
     if any(_is_same_file(source, manifest) for manifest in manifests):
         raise scored_against_itself(source, str(given.column))

@@ -108,7 +108,7 @@ def scored_against_itself(table: object, column: str) -> BenchError:
 
 def manifest_names(present: Collection[str], table: object) -> dict[str, str]:
     """A manifest's own names for the columns that other tools call otherwise."""
-    texts = ["text"] if "text" in present else _among([*TEXTS, *REFERENCES], present)
+    texts = ["text"] if "text" in present else _among(TEXTS, present)
     if texts[1:]:
         raise BenchError(
             f"{table} has the columns '{texts[0]}' and '{texts[1]}', and either could be the "

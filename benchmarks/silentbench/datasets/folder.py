@@ -1,13 +1,12 @@
 """A user's own recordings: manifests, Kaldi data, or media files with same-named `.txt` files."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from silentbench import limits
-from silentbench.datasets.columns import PATHS
+from silentbench.datasets.columns import PATHS, TEXTS
 from silentbench.datasets.corpus import Corpus
 from silentbench.datasets.hugging_face import is_hugging_face, load_hugging_face, load_parquet
 from silentbench.datasets.items import SPLITS, Dataset, Item
@@ -94,13 +93,17 @@ def _manifests_in(folder: Path, is_below: bool = False) -> list[Path]:
 def _lists_paths(table: Path) -> bool:
     if table.suffix.lower() not in LIST_SUFFIXES or not table.is_file():
         return False
-    text = _start_of(table)
-    if table.suffix.lower() == ".json" and not re.search("manifest|metadata", table.stem.lower()):
-        return '"audio_filepath"' in text  # Settings have paths too.
-    if is_json(text) or table.suffix.lower() == ".json":
-        return any(f'"{name}":' in text[:2000].lower() for name in PATHS)
-    is_table = table.suffix.lower() in TABLE_SUFFIXES or table.stem.lower() in MANIFEST_NAMES
-    return bool(find_header(text, PATHS if is_table else ["path"]))
+    text, suffix = _start_of(table), table.suffix.lower()
+
+    def has(*columns: Sequence[str]) -> bool:
+        if is_json(text) or suffix == ".json":
+            return all(any(f'"{n}":' in text[:2000].lower() for n in names) for names in columns)
+        return bool(find_header(text, *columns))
+
+    if any(name in table.stem.lower() for name in MANIFEST_NAMES):
+        return has(PATHS)
+    # Settings have paths too, and notes or predictions also name their files.
+    return (suffix != ".json" and has(["path"])) or has(PATHS, [*TEXTS, "split"])
 
 
 def _start_of(table: Path) -> str:
@@ -132,6 +135,8 @@ def _with_other_lists(dataset: Dataset, root: Path, manifests: Sequence[Path]) -
         is_named = named_split(file.stem) in ("train", "dev") or "split" in file.stem.lower()
         if is_sheet and (is_named or file.stem.lower() in MANIFEST_NAMES or not has_texts):
             check_format(file)
+        if not has_texts and file.stem.lower() in MANIFEST_NAMES and file.suffix in TABLE_SUFFIXES:
+            load_manifest(file)  # It says what the table lacks.
         if file.suffix.lower() in LIST_SUFFIXES - {".json"} and (
             is_named or find_header(_start_of(file), ["split", "subset"])
         ):

@@ -89,7 +89,7 @@ def _fairseq(path: Path, lines: Lines, of_references: bool) -> Iterator[Entry]:
 def _is_timed(lines: Lines, pattern: re.Pattern[str]) -> bool:
     """Without its suffix, it must have a channel and decimal times, as no `id text` file does."""
     matches = (pattern.fullmatch(line) for _, line in lines)
-    return bool(lines) and all(m and "." in m[3] and len(m[2]) == 1 for m in matches)
+    return bool(lines) and all(m and "." in m[3] and m[2] in "012AB" for m in matches)
 
 
 def _by_recording(path: Path, rows: Iterator[tuple[int, re.Match[str]]]) -> Iterator[Entry]:
