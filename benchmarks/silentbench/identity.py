@@ -89,6 +89,7 @@ class Memory:
 
 @lru_cache(maxsize=4096)
 def _memory(folder: str, is_whole: bool) -> Memory:
+    """A relative path may later mean another folder, but then no file's state will match."""
     return Memory(cache_folder("hashes") / f"{digest(os.path.realpath(folder), is_whole)}.json")
 
 
@@ -100,7 +101,7 @@ def _hash(path: str, is_whole: bool, grown: set[Memory]) -> str | None:
             frames = _files(Path(path))
             some = frames[:: len(frames) // BLOCKS + 1] + frames[-1:]
             return digest(len(frames), [_hash(str(frame), False, grown) for frame in some])
-        folder, _, name = os.path.abspath(path).rpartition(os.sep)  # noqa: PTH100
+        folder, _, name = path.rpartition(os.sep)
         memory = _memory(folder, is_whole)
         state = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
         if (known := memory.known.get(name)) and known[0] == state:

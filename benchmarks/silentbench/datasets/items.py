@@ -49,7 +49,8 @@ class Item:
 
     @property
     def is_video(self) -> bool:
-        return self.path.suffix.lower() not in AUDIO_SUFFIXES
+        # Not `Path.suffix`, which takes half a second over a corpus.
+        return f".{str(self.path).rpartition('.')[2].lower()}" not in AUDIO_SUFFIXES
 
     @property
     def films_object(self) -> bool:
