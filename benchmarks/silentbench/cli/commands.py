@@ -122,13 +122,14 @@ def train(
 @expands("data", data_options)
 def score(
     task: options.Task,
-    predictions: Annotated[Path, option("A file of texts, or a folder of sounds.", "P")],
+    predictions: Annotated[Path, option("A file of texts, or a folder of texts or sounds.", "P")],
     data: "silentbench.Data",
     references: options.References = None,
     split: options.Split = "test",
     system: Annotated[str | None, Option(help="What made them.", metavar="CARD")] = None,
-    id_column: Annotated[str, Option(help="In a table.", metavar="NAME")] = "id",
-    text_column: Annotated[str, Option(help="In a table.", metavar="NAME")] = "text",
+    id_column: Annotated[str | None, option("A table's ids.", "NAME")] = None,
+    text_column: Annotated[str | None, option("A table's predictions.", "NAME")] = None,
+    reference_column: Annotated[str | None, option("A table's references.", "NAME")] = None,
     out: Annotated[Path | None, Option(help="Keep the result here.", metavar="DIR")] = None,
     judge: options.Judge = None,
     floors: Annotated[
@@ -149,6 +150,7 @@ def score(
             out=out,
             id_column=id_column,
             text_column=text_column,
+            reference_column=reference_column,
             judge=judge,
             floors=floors,
         )
