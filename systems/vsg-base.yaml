@@ -7,6 +7,7 @@ produces: text
 python: silentbench_baselines.vsg.system:Vsg
 batch: 1
 demo_weights: weights/vsg-base
+general_weights: {zh: weights/vsg-base-pretrained}
 inference_settings: [search, voting, stage]
 settings:
   shrinkage: {train: true}
@@ -55,21 +56,6 @@ recipes:
       alone_share: 0.15
       takes: 1
       sentences: 480
-      head_start:
-        teacher: openai/whisper-base
-        channels:
-          objects: [chip-bag, chip-bag, chip-bag, plant, tissue-box]
-          other_share: 0.3
-          snr_db: [[14, 30], [14, 30], [-12, 14]]
-        mel_weight: 1
-        takes: 4
-        epochs: 0
-        batch: 64
-        warmup: 300
-        rate: 0.55
-        fall: linear
-        clip: 1
-        decay: 0.05
       epochs: 1
       batch: 4
       warmup: 20

@@ -117,6 +117,7 @@ def test_input_past_a_limit_is_refused_before_it_is_read(bring):
         "transcribe a.raw --raw 4096x4096:8 --system vsg-base",
     ],
 )
+@pytest.mark.slow
 def test_a_video_past_a_limit_is_refused_without_waiting_for_torch(line):
     sparse("a.raw", 1 << 37)
     command = [sys.executable, "-X", "importtime", "-m", "silentbench", *line.split(), "--fps=1000"]

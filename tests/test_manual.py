@@ -177,8 +177,10 @@ BROUGHT = {
     "recordings": recordings,
     "results": lambda _: run("gmm-hmm", "asr-cer"),
     "results.jsonl": lambda path: write(path, '{"id": "a", "text": "go", "pred_text": "no"}'),
+    "results/old": lambda folder: run("whisper-base", "asr-cer", out=folder),
     "results/seed0": seed,
     "results/seed1": seed,
+    "SHIPPED": lambda folder: train("vsg-large", "vibration-cer", out=folder),
     "splits": splits,
     "stage1": lambda folder: train("vsg-base", "asr-cer", out=folder),
     "take1.cine": take,
@@ -193,6 +195,7 @@ COMMANDS = {page: commands(page.read_text("utf-8")) for page in PAGES if page no
 
 
 @pytest.mark.parametrize("page", [p for p in COMMANDS if COMMANDS[p]], ids=lambda page: page.stem)
+@pytest.mark.slow
 def test_a_pages_commands_run(page, bench, stand_ins):
     for words in COMMANDS[page]:
         for before, word in zip(["", *words], words, strict=False):

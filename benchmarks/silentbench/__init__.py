@@ -32,7 +32,6 @@ lazy from silentbench.devices import resolve_device as resolve_device
 lazy from silentbench.errors import BenchError as BenchError
 lazy from silentbench.errors import CannotRun as CannotRun
 lazy from silentbench.errors import first_few as first_few
-lazy from silentbench.errors import unknown_name as unknown_name
 lazy from silentbench.lips.mouths import MouthSettings as MouthSettings
 lazy from silentbench.lips.mouths import crop_mouths as crop_mouths
 lazy from silentbench.media.audio import SAMPLE_RATE as SAMPLE_RATE
@@ -71,6 +70,5 @@ lazy from silentbench.vibration.pas import extract_pas as extract_pas
 lazy from silentbench.vibration.pooled_sound import recover_sound as recover_sound
 lazy from silentbench.vibration.settings import Grid as Grid
 lazy from silentbench.vibration.settings import PasSettings as PasSettings
-lazy from silentbench.vibration.simulator.surface import MATERIALS as MATERIALS
 
 __all__ = [name for name in dir() if not name.startswith("_")]

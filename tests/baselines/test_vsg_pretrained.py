@@ -84,7 +84,6 @@ def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeyp
 def test_any_length_is_read(hub, seconds, windows):
     hub("openai/whisper-tiny")
     reader = untrained_reader("system.voting.method=rover", "system.search.beam=1")
-    reader.is_adapted = True
     (word,) = reader.encoder.tokenizer.encode("一", add_special_tokens=False)
     reader.decoder.banned[:] = -torch.inf
     reader.decoder.banned[[word, reader.decoder.end]] = torch.tensor([-100.0, 0])
@@ -97,8 +96,7 @@ def test_any_length_is_read(hub, seconds, windows):
 def test_stage_2_trains_only_the_shrinkage_and_the_adapters_and_lowers_the_cer(hub):
     hub("openai/whisper-tiny")
     data = Data(path=tone_corpus("d", train=["甲乙", "乙丙", "丙甲"], test=["乙丙"]))
-    start = "{teacher:openai/whisper-tiny,takes:1,epochs:1,batch:1}"
-    stage2 = f"{{signals:2,head_start:{start},epochs:35,batch:3,warmup:3,rate:0.02}}"
+    stage2 = "{signals:2,epochs:35,batch:3,warmup:3,rate:0.02}"
     settings = [f"system.stage2={stage2}", "system.shrinkage={channels:16,blocks:1}"]
     folder = train("vsg-base", "vibration-cer", data, out="w", overrides=[*TINY, *SMALL, *settings])
     assert not load_file(folder / "stage1.safetensors")

@@ -136,6 +136,7 @@ def test_the_output_follows_from_the_results_alone():
     assert contents("first") == contents("second")
 
 
+@pytest.mark.slow
 def test_other_processes_read_the_same_and_name_a_damaged_result(monkeypatch):
     scored("a", [1, 2])
     folder = spoken("b", 0.5).folder
@@ -267,6 +268,7 @@ def test_nothing_that_a_card_names_is_imported(monkeypatch):
     assert not Path("imported").exists()
 
 
+@pytest.mark.slow
 def test_two_wenet_decodings_share_a_rank(real_data):
     folder = real_data / "aishell1" / "scoring"
     for name in ("wenet-attention", "wenet-ctc-greedy"):

@@ -55,7 +55,7 @@ def test_extract_writes_signals_and_sound(bench):
     assert (saved["fps"], saved["scales"], saved["orientations"]) == (2000, 2, 2)
     assert [bench("extract v.npy --out v.wav --fps 2000").status for _ in range(2)] == [0, 0]
     sound, rate = soundfile.read("v.wav")
-    soundfile.write("v.wav", sound, rate)
+    soundfile.write("v.wav", sound[::-1], rate)
     assert "reference sound" in bench("extract v.npy --out v.wav --fps 2000").err
     assert np.abs(np.fft.rfft(sound)).argmax() * rate / len(sound) == 220
 
@@ -125,6 +125,7 @@ def test_bad_input_ends_in_status_2_and_one_message(bench, line, cause):
 @pytest.mark.parametrize(
     "line", ["--help", "list", "score --task asr-cer --predictions a --references a"]
 )
+@pytest.mark.slow
 def test_light_commands_do_not_import_torch(line):
     write("a", "id 一")
     program = "import silentbench.cli as c; c.main()"

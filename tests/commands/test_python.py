@@ -73,6 +73,7 @@ def test_a_dict_scores_like_a_file(corpus):
     assert silentbench.score("asr-cer", heard, corpus, system=Reader()).record.system == "Reader"
 
 
+@pytest.mark.slow
 def test_a_dict_of_sounds_is_scored_and_kept():
     sounds = {"a": (babble(0), 16_000)}
     result = silentbench.score("vibration-audio", sounds, references=sounds, out="out")

@@ -82,6 +82,7 @@ def test_bad_folders_are_refused():
 
 
 @pytest.mark.parametrize(("culprit", "expected"), [(0.2, (1, "PESQ crashed")), (0.4, (None, None))])
+@pytest.mark.slow
 def test_a_crash_in_pesq_costs_its_item_alone(culprit, expected):
     def crash_in_pesq():
         """In a worker, PESQ ends the process when it gets a prediction of that peak."""
@@ -112,6 +113,7 @@ def test_a_crash_in_pesq_costs_its_item_alone(culprit, expected):
     worker.close()
 
 
+@pytest.mark.slow
 def test_a_reference_of_too_many_utterances_is_left_out_of_pesq():
     burst = np.r_[babble(0)[4000:8800], np.zeros(4800)]
     for folder in "rp":
@@ -209,6 +211,7 @@ def test_sixteen_bit_values_are_scaled_as_integers_and_fail_as_floats():
     assert score("vibration-audio", "p", references="r").metrics["stoi"].value > 0.99
 
 
+@pytest.mark.slow
 def test_workers_import_nothing_from_the_working_folder():
     babble_corpus("r", 1)
     for name in ("loky", "tokenize"):

@@ -163,6 +163,7 @@ def test_the_datas_sizes(bench, toys):
     assert sizes["PAS", "train"] == ["12", "0.00267", *lengths]  # 3 × 2 regions
 
 
+@pytest.mark.slow
 def test_huberts_sizes_are_the_papers(bench):
     from transformers import HubertConfig
 

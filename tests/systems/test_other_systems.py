@@ -124,6 +124,7 @@ def test_exported_inputs_hold_no_answer_and_their_ids_score(data):
         export_data("asr-cer", data, "d")
 
 
+@pytest.mark.slow
 def test_exported_videos_are_the_default_conditions():
     data = Data(path=tone_corpus("d", test=["甲"]))
     id, path = export_data("vibration-cer", data, "e").read_text().split()

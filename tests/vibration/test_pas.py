@@ -208,6 +208,7 @@ for count in (4_000, 24_000):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory in kilobytes")
+@pytest.mark.slow
 def test_memory_beyond_the_output_does_not_grow_with_length():
     printed = subprocess.check_output([sys.executable, "-c", MEMORY_PROBE])
     short, long = (int(line) / 1024 for line in printed.split())

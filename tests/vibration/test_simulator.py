@@ -118,6 +118,7 @@ def test_motion_beyond_the_model_is_refused():
         Condition.parse({"room": {"level": 110}}, "test")
 
 
+@pytest.mark.slow
 def test_recovery_at_2200_fps_is_as_intelligible_as_the_real_one(real_data):
     played = read_audio(real_data / "visual-microphone/played.wav")
     scores = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -81,14 +80,6 @@ class Reader(nn.Module):
     def samples(self, signals: int) -> list[slice]:
         """Which of a video's signals make each of its samples."""
         return [slice(row, row + 1) for row in range(signals)]
-
-    def learn_from_speech(
-        self, train: Sequence[Example], dev: Sequence[Example], work: Path, seed: int
-    ) -> None:
-        """Whatever stage 2 learns before it meets a video."""
-
-    def seconds_to_learn_from_speech(self, train: Sequence[Example]) -> float:
-        return 0
 
     def size(self, text: str, signals: Callable[[], np.ndarray]) -> int:
         """Samples of like size share a batch."""

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from silentbench import Checked, Grid
-from silentbench_baselines.restoring.training import Restoring
 from silentbench_baselines.training.loop import Schedule, Share
 
 AFILM_SPANS = 32  # of a patch, each modulated as a whole
@@ -146,10 +145,9 @@ class AdapterSettings(Checked):
     rank: PositiveInt
 
 
-class RestoringStage2(Filming):
+class PooledStage2(Filming):
     signals: PositiveInt  # from each video
     alone_share: Share  # of the samples, which are one signal in place of all, pooled
-    head_start: Restoring  # The shrinkage learns from speech alone, and from all of it.
 
 
 class UnmaskedEncoderSettings(EncoderSettings):
@@ -161,7 +159,7 @@ class PretrainedSettings(VotedSettings):
     stage1: None
     shrinkage: MelShrinkageSettings
     decoder: AdapterSettings
-    stage2: RestoringStage2
+    stage2: PooledStage2
     voting: PooledVotingSettings
 
     def network(self) -> dict[str, Any]:

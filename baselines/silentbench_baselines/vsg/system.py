@@ -105,8 +105,6 @@ class TwoStageSystem(ABC):
         seconds = sum(
             sum(self._work(model, *part).values()) for part in [(speech, []), ([], videos)]
         )
-        sounded = [[e for e in some if e.has_audio] for some in (train, dev)]
-        seconds += model.seconds_to_learn_from_speech(sounded[0]) if videos else 0
         notify(f"It takes about {duration(seconds)} in all on this machine.")
 
         stages = {} if speech else dict(self._stages)
@@ -117,7 +115,6 @@ class TwoStageSystem(ABC):
             self.upsampling.train(videos, work)
             self.upsampling.save(out)
         if videos:
-            model.learn_from_speech(sounded[0], sounded[1], work, self.seed)
             train_stage2(model, videos, self._filmed(dev), self.extract, work, self.seed)
             stages[2] = StageWeights(vocabulary, model.own_weights(), sentences)
         save_stages(out, self.settings, stages)

@@ -5,8 +5,6 @@ The decoder is frozen too, but for adapters where it attends to the sound.
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,8 +21,6 @@ from silentbench_baselines.pretrained import (
     most_tokens,
     prefer_plain_attention,
 )
-from silentbench_baselines.restoring.channels import Channels
-from silentbench_baselines.restoring.training import Lesson, Teacher
 from silentbench_baselines.training.adapters import Adapter
 from silentbench_baselines.training.loop import fast_precision, has_bfloat16
 from silentbench_baselines.vsg.decoding import (
@@ -87,7 +83,7 @@ class WhisperReader(Reader):
     ) -> None:
         super().__init__(settings, whisper, stage.vocabulary)
         self.settings, self.language, shape = settings, language, settings.shrinkage
-        self.width, self.is_adapted = shape.channels, bool(stage.weights)
+        self.width = shape.channels
         self.reads_jointly = settings.voting.method == "joint"
         bands = len(whisper.get_buffer("mel"))
         self.shrinkage = MelShrinkage(bands, shape.channels, shape.blocks)
@@ -108,47 +104,18 @@ class WhisperReader(Reader):
         each = self.settings.stage2.signals  # of one take
         return [slice(first, first + each) for first in range(0, signals, each)]
 
-    def learn_from_speech(
-        self, train: Sequence[Example], dev: Sequence[Example], work: Path, seed: int
-    ) -> None:
-        if self._needs_head_start and train:
-            self._head_start.train((train, dev), self.width, seed, work, "Stage 2, head start")
-
-    def seconds_to_learn_from_speech(self, train: Sequence[Example]) -> float:
-        return self._head_start.seconds(train) if self._needs_head_start and train else 0
-
-    @property
-    def _needs_head_start(self) -> bool:
-        is_wanted = self.settings.shrinkage.train and self.settings.stage2.head_start.epochs
-        return bool(is_wanted) and not self.is_adapted
-
-    @cached_property
-    def _head_start(self) -> Lesson:
-        return Lesson(self.shrinkage, self._restoring_loss, self.settings.stage2.head_start)
-
-    def _restoring_loss(self, teacher: Teacher, channels: Channels, speech: Tensor) -> Tensor:
-        pixels = 1 if self._draws_alone() else self.settings.stage2.signals
-        return teacher.loss(self._shrunk(channels.at_pixels(pixels)), speech)
-
     def encode(self, groups: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """Each group's signals are pooled, so there is one row of features for each group."""
         states = []
         for group in groups:
-            signals = torch.tensor(group[:1] if self._draws_alone() else group).float()
+            # The votes on texts read each signal alone, so some of the training does too.
+            is_alone = self.training and float(torch.rand(())) < self.settings.stage2.alone_share
+            signals = torch.tensor(group[:1] if is_alone else group).float().to(self.device)
             signals = functional.pad(signals, (0, max(SHORTEST_SAMPLES - group.shape[1], 0)))
-            states.append(self.encoder.in_window(self._shrunk(signals.to(self.device)[None]))[0])
+            with torch.autocast(self.device.type, enabled=False):
+                mel = self.encoder.pooled_mel(signals[None])
+            states.append(self.encoder.in_window(self.shrinkage(mel.mT).mT.float())[0])
         return pad(states)
-
-    def _draws_alone(self) -> bool:
-        """So that the votes on texts, which read each signal alone, are trained for too."""
-        return self.shrinkage.training and float(torch.rand(())) < self.settings.stage2.alone_share
-
-    def _shrunk(self, signals: Tensor) -> Tensor:
-        """(videos, signals, samples) to (videos, bands, frames)."""
-        with torch.autocast(self.device.type, enabled=False):
-            mel = self.encoder.pooled_mel(signals)
-        with fast_precision(self.device):
-            return self.shrinkage(mel.mT).mT.float()
 
     def loss(self, features: Tensor, is_real: Tensor, texts: Sequence[str]) -> Tensor:
         whisper, rows = self.encoder, []

@@ -45,7 +45,7 @@ def _stages(step: Step) -> list[Training]:
         beside = Training(card, early, first_task, dataset, request.speech)
         corpus = beside.parts["train"][-1].dataset
     first, late = Training(card, early, first_task, corpus), configure(card, step.overrides)
-    second = Training(card, late.for_training(), task, dataset, start=first.cache_folder)
+    second = Training(card, late.for_training(), task, dataset, None, first.cache_folder, first.key)
     return [first] if task == first_task else [first, second]
 
 

@@ -136,6 +136,7 @@ class Training:
     dataset: Dataset
     speech: str | Path | None = None
     start: Path | None = None
+    start_key: str | None = None  # of the training that will fill `start`, which may not exist yet
 
     @cached_property
     def parts(self) -> dict[str, list[Selection]]:
@@ -153,10 +154,11 @@ class Training:
         """Of all that the weights depend on. It neither selects nor normalises any item."""
         config, card, task = self.config, self.card, self.task
         corpora = [self.dataset, *([self._speech_corpus] if self.speech else [])]
+        start = self.start_key or (self.start and checkpoint.weights_hashes(self.start))
         return digest(
             [PROTOCOL_VERSION, card.name, card.python, task.name, task.accepts, task.produces],
             [settings := config.training_settings(card), code_version(card, settings), config.seed],
-            [config.condition.model_dump(), self.start and checkpoint.weights_hashes(self.start)],
+            [config.condition.model_dump(), start],
             [items_key([i for i in corpus.items if i.split in HEARD]) for corpus in corpora],
         )
 

@@ -1,1 +1,0 @@
-"""Networks that learn to undo an object and a room, from speech alone."""
