@@ -7,6 +7,7 @@ whole corpus cost no more than listing it.
 import hashlib
 import json
 import os
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,6 +25,7 @@ SAMPLED_FROM = BLOCKS * BLOCK_BYTES
 MOST_READ_WHOLE = 50 * 10**9
 # A file that is changed again within its clock's tick looks untouched, so a new one is not trusted.
 SETTLED_NANOSECONDS = 2 * 10**9
+LOG = re.compile(r"\.log$|^(slurm-.*|nohup)\.out$|\.tfevents\.")
 
 
 def recording_hashes(paths: Iterable[Path]) -> list[str | None]:
@@ -48,8 +50,9 @@ def recording_version(path: Path) -> str:
 
 
 def tree_hashes(path: Path) -> dict[str, str | None]:
-    """A file, or each file below a folder by its path in there."""
-    files = _files(path) if path.is_dir() else [path]
+    """A file, or each file below a folder by its path in there. Logs are left out, since a shell
+    or a launcher may go on writing to them."""
+    files = [f for f in (_files(path) if path.is_dir() else [path]) if not LOG.search(f.name)]
     is_whole = sum(file.stat().st_size for file in files) <= MOST_READ_WHOLE
     names = (file.relative_to(path).as_posix() for file in files)
     return dict(zip(names, _hashes(files, is_whole), strict=True))

@@ -85,9 +85,10 @@ def test_a_kill_at_any_change_on_disk_loses_nothing_and_changes_no_score(system,
         assert result.metrics == undisturbed.metrics and result.rows == undisturbed.rows
         assert Path("steps").read_text() in ("01", "0", "1")  # A step may die before it is logged.
         kept = {file.name for file in Path(f"cache{number}/checkpoints").glob("*/*")}
-        assert {
-            name for name in kept if not name.endswith(("sentences.txt", "recordings.txt"))
-        } == {"weights", "checkpoint.json"}
+        assert {name for name in kept if not name.endswith(("sentences.txt", "hashes.txt"))} == {
+            "weights",
+            "checkpoint.json",
+        }
 
 
 def test_a_run_takes_the_weights_that_train_has_cached(system):

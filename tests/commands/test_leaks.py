@@ -69,7 +69,7 @@ def test_a_system_that_trained_on_the_test_recordings_does_not_rank(bench):
 
 def test_stretches_of_one_file_are_seen_only_where_they_overlap():
     write_wav("d/long.wav", babble(0, 3))
-    rows = ["a,x,train,0,1", "b,y,test,0.5,1.5", "c,z,test,1,2"]
+    rows = ["a,x,train,0,1", "b,y,test,0.5,1.5", "c,z,test,0.95,2"]
     lines = ["path,id,text,split,start,end", *(f"long.wav,{row}" for row in rows)]
     result = run(card("s", PARROT), "asr-wer", write("d/manifest.csv", "\n".join(lines)))
     assert counts(result) == (1, 1, 1)

@@ -49,7 +49,13 @@ def test_with_its_data_it_is_the_result_that_a_run_gives_today():
     new = rescore("r", data)
     assert new.rows == today.rows
     assert new.record == today.record.model_copy(update={"key": None})
-    assert rescore(aged(new, seen_in_training=3), data).record.leaked == 3
+    shutil.copytree("d", "noisy")
+    shutil.copy("d/test1.wav", "noisy/test2.wav")
+    with pytest.raises(BenchError, match="other recordings"):
+        rescore("r", "noisy")
+    with pytest.raises(BenchError, match="saw 3 test sentences"):
+        rescore(aged(new, seen_in_training=3))
+    assert rescore("r", data).record.leaked == 3
     with pytest.raises(BenchError, match="other items"):
         rescore("r", tone_corpus("e", test=["甲"]))
 

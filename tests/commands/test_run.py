@@ -167,7 +167,7 @@ def test_a_checkpoint_brings_its_settings_and_remembers_every_stage(data):
 def test_with_nothing_to_train_on_run_names_data_split():
     data = Data(path=tone_corpus("d", test=TEXTS))
     with pytest.raises(BenchError, match="bench data split"):
-        run("vsg-base", "asr-cer", data)
+        run("vsg-base", "asr-cer", data, overrides=["recipe=quick"])
 
 
 def test_editing_what_a_system_imports_trains_again_and_editing_other_files_does_not(data):

@@ -15,6 +15,8 @@ from makers import card, tone_corpus, write
 
 import silentbench
 from silentbench import BenchError, Data, View, identity, read_result, run, train
+from silentbench.systems.card import find_card
+from silentbench.systems.code_version import code_version
 
 LEARNS = """
 from pathlib import Path
@@ -50,6 +52,8 @@ def trainings():
     [
         ("model.py", "import model"),
         ("nets/model.py", "from nets import model"),
+        ("nets/model.py", "import importlib\nmodel = importlib.import_module('nets.' + 'model')"),
+        ("model.py", "import sys, model\nsys.modules['old_name'] = model"),
         ("src/model.py", "import sys\nsys.path.insert(0, __file__[:-9] + 'src')\nimport model"),
     ],
 )
@@ -64,6 +68,29 @@ def test_two_systems_each_run_their_own_module_of_one_name(data, file, code):
     write(f"a/{file}", "ANSWER = '丙'  # A comment costs no training.")
     assert said(run("a/card.yaml", "asr-cer", data)) == "丙" and trainings() == 3
     assert "model" not in sys.modules
+
+
+def test_cards_in_a_subfolder_run_the_modules_of_their_own_repositories(data):
+    code = "import os, sys\nsys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))\n"
+    for name, answer in (("a", "甲"), ("b", "乙")):
+        card(f"{name}/bench", code + "import net" + LEARNS.format(answer="net.ANSWER"))
+        write(f"{name}/net.py", f"ANSWER = '{answer}'")
+        assert said(run(f"{name}/bench/card.yaml", "asr-cer", data)) == answer
+
+
+@pytest.mark.parametrize("command", ["[python, -m, pkg.decode", "[sh, run.sh"])
+def test_a_programs_version_covers_the_code_that_it_runs(command):
+    write("s/run.sh", 'python "$(dirname $0)"/pkg/decode.py "$@"')
+    write("s/pkg/decode.py", "from pkg import model")
+    head = "name: s\naccepts: speech\nproduces: text\n"
+    path, versions = (
+        write("s/c.yaml", f"{head}command: {command}, '{{inputs}}', '{{outputs}}']"),
+        set(),
+    )
+    for number in (1, 2, 2):
+        write("s/pkg/model.py", f"SIZE = {number}")
+        versions.add(code_version(find_card(path), {}))
+    assert len(versions) == 2
 
 
 def test_the_systems_of_a_chain_keep_their_modules_apart_even_when_they_import_late(data):
@@ -91,7 +118,7 @@ def test_editing_what_a_setting_names_trains_afresh(data, setting, file, answer)
 
 
 def test_a_folder_that_the_system_writes_to_costs_no_training(data):
-    settings = "settings: {log_dir: logs, root: ., empty: ''}"
+    settings = "settings: {exp_dir: logs, root: ., empty: ''}"
     system = card("s", LEARNS.format(answer="'甲'"), extra=settings)
     for number in range(2):
         write(f"logs/{number}", "a line")
@@ -171,6 +198,7 @@ def test_a_result_names_its_weights_and_code_and_no_training_that_did_not_make_t
     first = run(system, "asr-cer", data, checkpoint=weights).record
     assert first.training and set(first.code) == {"silentbench", "mine"}
     shutil.copytree("w", "copy")
+    write("copy/train.log", "one more line")
     assert run(system, "asr-cer", data, checkpoint="copy").record.weights == first.weights
     write("w/w", "乙")
     card("s", LEARNS.format(answer="'丙'"))

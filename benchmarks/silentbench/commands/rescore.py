@@ -54,6 +54,16 @@ def rescore(
     test = corpus or _from_result(old, scoring)
     if sorted(item.id for item in test.items) != [row["id"] for row in old.rows]:
         raise BenchError(f"{result} holds other items than the test set of {test.dataset.name}.")
+    if old.record.protocol > 1 and not old.record.is_of(test.fingerprint):
+        raise BenchError(
+            f"{result} was run on other recordings or texts than those of {test.dataset.name}."
+        )
+    seen = old.record.seen_in_training or 0
+    if old.record.protocol == 1 and not corpus and seen > BY_CHANCE * len(test.items):
+        raise BenchError(
+            f"{result} saw {seen:,} test sentences in training. Give --data, which tells whether "
+            "the corpus shares them by design."
+        )
 
     scorer, answers = SCORERS[scoring.produces](test, judge), _answers(old, predictions, test)
     evaluation = scorer.score(answers, {row["id"]: row["failure"] for row in old.rows})
@@ -63,7 +73,7 @@ def rescore(
         evaluation = replace(evaluation, rows=rows)
         about["resampled"] = old.record.resampled
     elif old.record.protocol == 1:
-        about["leaked"] = _leaked(old.record.seen_in_training or 0, test)
+        about["leaked"] = _leaked(seen, test)
     seconds = {row["id"]: row.get("seconds", 0) for row in old.rows}
     with tempfile.TemporaryDirectory(dir=cache_folder("jobs")) as scratch:
         evaluation = scorer.with_exhibits(scorer.with_floors(evaluation), Path(scratch))

@@ -43,9 +43,10 @@ class Item:
         return self.audio or self.path, self.view.start, self.view.end
 
     @property
-    def files(self) -> list[Path]:
+    def recordings(self) -> list[list[Path]]:
+        """The files of its speech or its video, and of any sound beside that."""
         own = video_files(self.path) if self.is_video else [self.path]
-        return [*own, self.audio] if self.audio and self.audio != self.path else own
+        return [own, [self.audio]] if self.audio and self.audio != self.path else [own]
 
     @property
     def is_video(self) -> bool:
@@ -129,7 +130,7 @@ def _one_item(name: str, views: list[Item]) -> Item:
 
 def recordings_key(items: Sequence[Item]) -> str:
     """Changes with the content of the items' files, and the stretches of them that are used."""
-    files = [item.files for item in items]
+    files = [[file for own in item.recordings for file in own] for item in items]
     hashes = iter(recording_hashes(file for own in files for file in own))
     pairs = zip(items, files, strict=True)
     return digest([(i.id, i.view.start, i.view.end, [*islice(hashes, len(f))]) for i, f in pairs])

@@ -16,7 +16,13 @@ from silentbench.settings import without_paths
 from silentbench.storage import digest
 from silentbench.systems import python
 from silentbench.systems.card import Card, find_card, installed_cards
-from silentbench.systems.checkpoint import Checkpoint, find_checkpoint, means_demo, weights_hashes
+from silentbench.systems.checkpoint import (
+    RECORD,
+    Checkpoint,
+    find_checkpoint,
+    means_demo,
+    weights_hashes,
+)
 from silentbench.systems.code_version import code_version, harness_version
 from silentbench.systems.command import CommandSystem
 from silentbench.systems.overrides import Config, route
@@ -170,6 +176,7 @@ class Chain:
             about["training"] = without_paths(own)
         folders = [s.weights.folder for s in self.systems if s.weights.folder]
         folders += [f for s in self.systems for f in TRAINED_OBJECTS.get(id(s.card.instance), [])]
+        folders = [folder for folder in folders if (folder / RECORD).exists()]
         seen = exposure(folders, test) if folders else {}
         # Without a record, nothing says that the training saw none of it.
         return about | seen if records or seen.get("seen_in_training") else about

@@ -42,13 +42,14 @@ class Checkpoint(Checked):
         return cls.parse(read_record(path, FORMAT), path) if path.exists() else None
 
     def write(self, folder: Path) -> None:
-        files = weights_hashes(folder)
-        values = self.model_dump() | {"weights": {n: files[n] for n in files if not _is_log(n)}}
+        values = self.model_dump() | {"weights": weights_hashes(folder)}
         write_text(folder / RECORD, json.dumps(values, ensure_ascii=False, indent=2))
 
     def describes(self, folder: Path) -> bool:
-        """Whether the weights in there are still those that this training wrote."""
-        return self.weights.items() <= weights_hashes(folder).items()
+        """Whether the weights in there are still those that this training wrote. A user may have
+        added notes, or removed spare files, but not both: that could be new weights."""
+        ours, now = self.weights.items(), weights_hashes(folder).items()
+        return ours <= now or (bool(now) and now <= ours)
 
     def describe(self) -> dict[str, Any]:
         """For a result's record, which has one hash for all the files."""
@@ -60,11 +61,6 @@ def weights_hashes(folder: Path) -> dict[str, str | None]:
     """Of all but the harness's own files."""
     ours = {RECORD, UNFINISHED, *(p + name for p in seen.PREFIXES.values() for name in seen.FILES)}
     return {name: hash for name, hash in tree_hashes(folder).items() if name not in ours}
-
-
-def _is_log(name: str) -> bool:
-    """A shell or a launcher may go on writing to it."""
-    return name.endswith((".log", ".out")) or "tfevents" in name
 
 
 def is_tidy(folder: Path) -> bool:

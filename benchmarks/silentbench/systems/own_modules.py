@@ -27,7 +27,12 @@ class OwnModules:
         self._hashes: dict[Path, str | None] = {}
         self._search_path, self._is_active = [str(folder)], False
         self._names = {module.name for module in pkgutil.iter_modules([str(folder)])}
-        self._names -= sys.stdlib_module_names
+        self._names -= {
+            *sys.stdlib_module_names,
+            "silentbench",
+            "silentbench_baselines",
+            "__main__",
+        }
 
     @property
     def is_edited(self) -> bool:
@@ -51,7 +56,7 @@ class OwnModules:
             yield
             return
         alike = [n for n in list(sys.modules) if n.partition(".")[0] in self._names]
-        hidden = {n: sys.modules.pop(n) for n in alike if not _is_installed(sys.modules[n])}
+        hidden = {n: sys.modules.pop(n) for n in alike if not self._is_wrapped(n)}
         before, search_path, self._is_active = set(sys.modules), list(sys.path), True
         sys.modules.update(self._modules)
         sys.path[:0] = self._search_path
@@ -59,28 +64,39 @@ class OwnModules:
             yield
         finally:
             self._is_active = False
-            self._take(set(sys.modules) - before)
-            sys.modules.update(hidden)
             # What it has added to the path is its own too.
             self._search_path = [place for place in sys.path if place not in search_path]
             self._search_path += [str(self.folder)] * (str(self.folder) in search_path)
             sys.path[:] = search_path
+            self._take(set(sys.modules) - before)
+            sys.modules.update(hidden)
+
+    def _is_wrapped(self, name: str) -> bool:
+        """The entry module may be named after an installed package, which it may import."""
+        place = _place(sys.modules[name])
+        return name.partition(".")[0] == self.entry and not (place and _may_be_own(name, place))
 
     def _take(self, names: set[str]) -> None:
+        roots = [Path(place).resolve() for place in self._search_path]
         places = {name: _place(sys.modules[name]) for name in names}
-        for name, place in places.items():
-            if not (place and place.is_relative_to(self.folder)) or INSTALLED & {*place.parts}:
-                continue
-            if name.partition(".")[0] in {*sys.stdlib_module_names, "silentbench"}:
-                continue
-            cloudpickle.register_pickle_by_value(sys.modules[name])  # for a cluster's workers
+        own = {
+            name: place
+            for name, place in places.items()
+            if place and _may_be_own(name, place) and any(map(place.is_relative_to, roots))
+        }
+        for name in own:
+            with suppress(ValueError):  # It stands there under a second name.
+                cloudpickle.register_pickle_by_value(sys.modules[name])  # for a cluster's workers
+        for name, place in own.items():
             self._modules[name] = sys.modules.pop(name)
             if place.is_file() and place not in self._hashes:
                 (self._hashes[place],) = file_hashes([place])
 
     def _import(self) -> ModuleType:
         file, found = self.folder / f"{self.entry}.py", sys.modules.get(self.entry)
-        is_taken = _place(found) != file if found else self.entry in sys.stdlib_module_names
+        is_taken = (
+            _place(found) != file.resolve() if found else self.entry in sys.stdlib_module_names
+        )
         if not (file.exists() and (is_taken or not self.entry.isidentifier())):
             importlib.invalidate_caches()
             return importlib.import_module(self.entry)
@@ -102,7 +118,7 @@ _loaded: dict[tuple[Path, str], OwnModules] = {}
 
 def own_modules(card: Card) -> OwnModules:
     """An edit shows when the card is next read, and never in the middle of a run."""
-    key = card.folder, (card.python or "").partition(":")[0]
+    key = card.folder.resolve(), (card.python or "").partition(":")[0]
     modules = _loaded.get(key)
     if modules and modules.checked_for is not card and modules.is_edited:
         modules.forget_bytecode()
@@ -126,11 +142,11 @@ def _place(module: ModuleType | None) -> Path | None:
     """Its file, or the folder of a package that has none."""
     own = getattr(module, "__dict__", {})  # A lazy module would load on any other look.
     with suppress(TypeError, KeyError, StopIteration):
-        return Path(own.get("__file__") or next(iter(own.get("__path__", ()))))
+        return Path(own.get("__file__") or next(iter(own.get("__path__", ())))).resolve()
     return None
 
 
-def _is_installed(module: ModuleType) -> bool:
-    place = _place(module)
-    is_ours = getattr(module, "__name__", "").startswith(("silentbench", "__main__"))
-    return is_ours or not place or bool(INSTALLED & {*place.parts})
+def _may_be_own(name: str, place: Path) -> bool:
+    top = name.partition(".")[0]
+    is_known = top in sys.stdlib_module_names or top.startswith(("silentbench", "__main__"))
+    return not (is_known or INSTALLED & {*place.parts})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,9 +15,10 @@ from silentbench.storage import read_text, write_text
 from silentbench.tasks.selection import Selection
 
 PREFIXES = {"train": "", "dev": "dev-"}  # of a checkpoint's files, by the split that they are of
-FILES = ("sentences.txt", "recordings.txt")
+FILES = ("sentences.txt", "recording-hashes.txt")
 # Two corpora share a few short sentences by chance. More than this share of a test set is a leak.
 BY_CHANCE = 0.05
+PADDING_SECONDS = 0.25  # Neighbouring stretches of a recording may share the pause between them.
 
 Stretch = tuple[str, float, float]  # a file's hash, and the seconds at which it starts and ends
 
@@ -58,7 +60,7 @@ class Seen:
             item.id
             for item, stretches in zip(items, _stretches(items) if spans else [], strict=False)
             for file, start, end in stretches
-            if any(start < last and first < end for first, last in spans.get(file, ()))
+            if any(_overlap((start, end), span) for span in spans.get(file, ()))
         }
 
 
@@ -89,6 +91,11 @@ def shared_by_design(own: Sequence[Item], tested: Sequence[Item]) -> set[str]:
     return Seen(_keys(item.text for item in own)).by_sentence(tested)
 
 
+def _overlap(one: tuple[float, float], other: tuple[float, float]) -> bool:
+    shortest = min(end - start for start, end in (one, other))
+    return min(one[1], other[1]) - max(one[0], other[0]) > min(PADDING_SECONDS, shortest / 2)
+
+
 def _keys(texts: Iterable[str | None]) -> set[str]:
     return {key for text in set(texts) if text for key in sentence_keys(text)}
 
@@ -96,13 +103,15 @@ def _keys(texts: Iterable[str | None]) -> set[str]:
 def _stretches(items: Sequence[Item]) -> list[set[Stretch]]:
     """Of each item: its videos and its sound."""
     parts = [
-        (number, file, view.view)
+        (number, files, view.view)
         for number, item in enumerate(items)
         for view in (item, *item.other_views)
-        for file in view.files
+        for files in view.recordings
     ]
+    hashes = iter(recording_hashes(file for _, files, _ in parts for file in files))
     found: list[set[Stretch]] = [set() for _ in items]
-    for (number, _, view), hash in zip(parts, recording_hashes(p[1] for p in parts), strict=True):
-        if hash:
-            found[number].add((hash, view.start or 0.0, view.end or math.inf))
+    for number, files, view in parts:
+        # A video's header may be the same for every take, so its files count only together.
+        if all(own := list(islice(hashes, len(files)))):
+            found[number].add(("".join(map(str, own)), view.start or 0.0, view.end or math.inf))
     return found

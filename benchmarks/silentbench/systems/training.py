@@ -249,7 +249,9 @@ class Training:
         for split, parts in self.parts.items():
             items = [item for part in parts for item in part.items]
             seen = Seen.of(items, extra_texts if split == "train" else ())
-            (seen | Seen.read(self.start, split) if self.start else seen).write(folder, split)
+            if self.start and self.record.started_from:
+                seen |= Seen.read(self.start, split)
+            seen.write(folder, split)
         if (instance := self.card.instance) is not None:
             with suppress(TypeError):  # Not every object can be referred to weakly.
                 weakref.finalize(instance, TRAINED_OBJECTS.pop, id(instance), None)
