@@ -63,7 +63,7 @@ recipes:
       fall: linear
       clip: 1
     search: {beam: 4}
-    voting: {signals: 32, method: spectra}
+    voting: {signals: 32, method: phases}
     upsampler: *small
   paper:
     encoder: {name: TencentGameMate/chinese-hubert-large, mask: 0.05}

@@ -12,6 +12,7 @@ from silentbench.systems.card import find_card
 from silentbench.systems.overrides import configure
 from silentbench_baselines.training import loop
 from silentbench_baselines.vsg import whisper
+from silentbench_baselines.vsg.pooling import pooled_mel
 from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
 from silentbench_baselines.vsg.shrinkage import MelShrinkage
 from silentbench_baselines.vsg.system import Vsg
@@ -51,11 +52,22 @@ def test_pooling_fills_in_what_each_signal_misses_and_discounts_a_noisy_one(hub)
     encoder, rng = untrained_reader().encoder, np.random.default_rng(0)
     low, high = (tones(note * 5) + rng.normal(0, 1e-4, 16_000) for note in "甲丙")
     signals = torch.tensor(np.array([low, high, rng.normal(size=16_000)])).float()
-    both = encoder.pooled_mel(signals[None, :2])
-    torch.testing.assert_close(encoder.pooled_mel(signals[None]), both, atol=0.05, rtol=0)
+    both = pooled_mel(encoder, signals[:2])
+    torch.testing.assert_close(pooled_mel(encoder, signals), both, atol=0.05, rtol=0)
     each = encoder.log_mel(2 * signals[:2]).amax(2)
     bands = each.argmax(1)
     assert (both[0].amax(1)[bands] > each.amax(1) - 0.1).all() and each[0, bands[1]] < 0.5
+
+
+@pytest.mark.hub
+def test_adding_sixteen_signals_in_phase_takes_12_db_off_their_noise(hub):
+    hub("openai/whisper-tiny")
+    encoder, rng = untrained_reader().encoder, np.random.default_rng(0)
+    clean = rng.choice([-1, 1], (16, 1)) * tones("丙" * 50)
+    signals = torch.tensor(clean + rng.normal(0, 0.01, clean.shape)).float()
+    powers, phases = (40 * pooled_mel(encoder, signals, each)[0] for each in (False, True))
+    assert abs(powers.max() - phases.max()) < 0.1
+    assert 10 < (powers - phases)[40:].mean() < 13
 
 
 @pytest.mark.hub

@@ -178,5 +178,5 @@ def _merge(slots: list[list[str]], text: str, voters: int) -> list[list[str]]:
 VOTES: dict[str, Callable[[Sequence[str]], str]] = {
     "position": by_position,
     "rover": rover,
-    **dict.fromkeys(["joint", "spectra"], itemgetter(0)),  # The search has left one text.
+    **dict.fromkeys(["joint", "powers", "phases"], itemgetter(0)),  # They leave one text.
 }

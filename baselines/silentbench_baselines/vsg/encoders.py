@@ -18,7 +18,6 @@ from silentbench_baselines.pretrained import fetching, load_weights
 
 SHORTEST_SAMPLES = 400  # one frame of either front
 MASK_SPAN = 10  # frames
-NOISE_BANDS = 8
 PAUSE, SILENT_FRAMES = 32, 64  # of the spectrogram after a clip, and of the states after that
 
 
@@ -86,30 +85,20 @@ class Whisper(Encoder):
         self.register_buffer("mel", torch.from_numpy(mel.T).float(), persistent=False)
 
     def log_mel(self, waveforms: Tensor) -> Tensor:
-        return self.to_log(self.mel_power(waveforms))
-
-    def mel_power(self, waveforms: Tensor) -> Tensor:
         """(signals, samples) to (signals, bands, frames)."""
-        with torch.autocast(waveforms.device.type, enabled=False):
-            window = torch.hann_window(self.FFT, device=waveforms.device)
-            spectra = torch.stft(waveforms, self.FFT, self.HOP, window=window, return_complex=True)
-            return self.get_buffer("mel") @ (spectra.real**2 + spectra.imag**2)[..., :-1]
+        return self.to_log_mel(self.spectra(waveforms))
 
-    def pooled_mel(self, waveforms: Tensor) -> Tensor:
-        """(videos, signals, samples) to one log-mel for each video: (videos, bands, frames).
+    def spectra(self, waveforms: Tensor) -> Tensor:
+        """Complex (signals, frequencies, frames)."""
+        window = torch.hann_window(self.FFT, device=waveforms.device)
+        return waveforms.stft(self.FFT, self.HOP, window=window, return_complex=True)[..., :-1]
 
-        Each pixel misses some of the object's modes, and the mean of their powers misses none. A
-        signal counts less the more noise it has, which is all that its top bands hold.
-        """
-        peaks = waveforms.abs().amax(2, keepdim=True).clamp(min=1e-9)
-        power = self.mel_power((waveforms / peaks).flatten(0, 1)).unflatten(0, waveforms.shape[:2])
-        noise = power[:, :, -NOISE_BANDS:].mean((2, 3)) + 1e-6 * power.mean((2, 3))
-        shares = functional.normalize(torch.where(noise > 0, 1 / noise, 0), p=1, dim=1)
-        return self.to_log((power * shares[..., None, None]).sum(1))
+    def mel_power(self, spectra: Tensor) -> Tensor:
+        with torch.autocast(spectra.device.type, enabled=False):
+            return self.get_buffer("mel") @ (spectra.real**2 + spectra.imag**2)
 
-    @staticmethod
-    def to_log(power: Tensor) -> Tensor:
-        level = power.clamp(min=1e-10).log10()
+    def to_log_mel(self, spectra: Tensor) -> Tensor:
+        level = self.mel_power(spectra).clamp(min=1e-10).log10()
         return (torch.maximum(level, level.amax((1, 2), keepdim=True) - 8) + 4) / 4
 
     def in_window(self, mel: Tensor) -> Tensor:

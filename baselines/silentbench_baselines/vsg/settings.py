@@ -71,7 +71,7 @@ class VotingSettings(Checked):
 
 class PooledVotingSettings(Checked):
     signals: PositiveInt
-    method: Literal["position", "rover", "joint", "spectra"]
+    method: Literal["position", "rover", "joint", "powers", "phases"]
 
 
 class DnnSettings(Checked):

@@ -32,6 +32,7 @@ from silentbench_baselines.vsg.decoding import (
     with_earlier,
 )
 from silentbench_baselines.vsg.encoders import SHORTEST_SAMPLES, Whisper, pad
+from silentbench_baselines.vsg.pooling import pooled_mel
 from silentbench_baselines.vsg.reader import PADDING, Reader, StagePart, StageWeights, in_portions
 from silentbench_baselines.vsg.settings import PretrainedSettings
 from silentbench_baselines.vsg.shrinkage import MelShrinkage
@@ -112,8 +113,9 @@ class WhisperReader(Reader):
             is_alone = self.training and float(torch.rand(())) < self.settings.stage2.alone_share
             signals = torch.tensor(group[:1] if is_alone else group).float().to(self.device)
             signals = functional.pad(signals, (0, max(SHORTEST_SAMPLES - group.shape[1], 0)))
-            with torch.autocast(self.device.type, enabled=False):
-                mel = self.encoder.pooled_mel(signals[None])
+            # Training gets the noisier pool, and so does not depend on how the weights will vote.
+            in_phase = self.settings.voting.method == "phases" and not self.training
+            mel = pooled_mel(self.encoder, signals, in_phase)
             states.append(self.encoder.in_window(self.shrinkage(mel.mT).mT.float())[0])
         return pad(states)
 
@@ -141,9 +143,8 @@ class WhisperReader(Reader):
     def _transcribe_window(self, signals: np.ndarray) -> list[str]:
         longest = most_tokens(signals.shape[1] / SAMPLE_RATE)
         portions = [list(some[:, None]) for some in in_portions(signals)]
-        heard = map(
-            self.encode, [[signals]] if self.settings.voting.method == "spectra" else portions
-        )
+        is_pooled = self.settings.voting.method in ("powers", "phases")
+        heard = map(self.encode, [[signals]] if is_pooled else portions)
         found = read_signals(self.decoder, heard, longest, self.settings.search, self.reads_jointly)
         # A token may hold part of a character, which then cannot be shown.
         return [self.encoder.tokenizer.decode(each).replace("\ufffd", "").strip() for each in found]
