@@ -177,7 +177,7 @@ def test_training_that_stops_between_stages_ends_with_the_same_weights(tiny, spe
 @pytest.mark.slow
 def test_the_shipped_weights_read_the_demo_without_training(hub, monkeypatch, system, encoder):
     hub(f"openai/whisper-{encoder}")
-    monkeypatch.setattr(Vsg, "train", None)
+    monkeypatch.setattr(Vsg, "train", lambda *_: pytest.fail("It trains."))
     card = find_card(system)
     assert sum(file.stat().st_size for file in (card.folder / card.demo_weights).iterdir()) < 8e6
     for task in ("asr-cer", "vibration-cer"):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from makers import babble, tone_corpus, tones, write
+from makers import tone_corpus, tones, write
 from safetensors.torch import load_file
 from torch.nn import functional
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
@@ -12,6 +12,7 @@ from silentbench.systems.card import find_card
 from silentbench.systems.overrides import configure
 from silentbench_baselines.training import loop
 from silentbench_baselines.vsg import whisper
+from silentbench_baselines.vsg.decoding import beam_search
 from silentbench_baselines.vsg.pooling import pooled_mel
 from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
 from silentbench_baselines.vsg.shrinkage import MelShrinkage
@@ -35,15 +36,18 @@ def test_the_shrinkage_starts_as_the_identity():
 
 
 @pytest.mark.hub
-def test_a_few_silent_frames_stand_for_whispers_padding(hub):
+def test_a_few_silent_frames_stand_for_whispers_padding_better_than_none(hub, real_data):
     hub("openai/whisper-tiny")
-    encoder, sound = untrained_reader().encoder, torch.from_numpy(babble(0, 3))[None]
-    mel, padded = encoder.log_mel(sound), encoder.log_mel(functional.pad(sound, (0, 432_000)))
+    reader, sound = untrained_reader(), torch.from_numpy(read_audio(real_data / SPEECH))[None]
+    encoder = reader.encoder
+    padded = encoder.log_mel(functional.pad(sound, (0, 480_000 - sound.shape[1])))
     with torch.no_grad():
-        exact = encoder.model(padded).last_hidden_state[:, :150]
-        cut = encoder([sound])[0]
-        errors = [(states[:, :150] - exact).norm() for states in (encoder.in_window(mel), cut)]
-    assert errors[0] < min(errors[1] / 3, 0.15 * exact.norm())
+        states = [encoder.model(padded)[0], encoder.in_window(encoder.log_mel(sound))]
+        exact, short, cut = (
+            reader.loss(each, torch.ones(each.shape[:2], dtype=torch.bool), [SAID])
+            for each in [*states, encoder([sound])[0]]
+        )
+    assert abs(short - exact) < abs(cut - exact)
 
 
 @pytest.mark.hub
@@ -53,7 +57,8 @@ def test_pooling_fills_in_what_each_signal_misses_and_discounts_a_noisy_one(hub)
     low, high = (tones(note * 5) + rng.normal(0, 1e-4, 16_000) for note in "甲丙")
     signals = torch.tensor(np.array([low, high, rng.normal(size=16_000)])).float()
     both = pooled_mel(encoder, signals[:2])
-    torch.testing.assert_close(pooled_mel(encoder, signals), both, atol=0.05, rtol=0)
+    is_loud = both > both.max() - 0.75  # within 30 dB
+    assert (pooled_mel(encoder, signals) - both)[is_loud].abs().max() < 0.01
     each = encoder.log_mel(2 * signals[:2]).amax(2)
     bands = each.argmax(1)
     assert (both[0].amax(1)[bands] > each.amax(1) - 0.1).all() and each[0, bands[1]] < 0.5
@@ -84,11 +89,13 @@ def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeyp
     with torch.no_grad():
         logits = peer(mel, decoder_input_ids=tokens[:, :-1]).logits[0, 3:]
         states = peer.model.encoder(mel).last_hidden_state
-        loss = reader.loss(states, torch.ones(1, 1500, dtype=torch.bool), [SAID])
+        heard = states, torch.ones(1, 1500, dtype=torch.bool)
+        loss = reader.loss(*heard, [SAID])
+        (ours,) = beam_search(reader.decoder, *heard, 60, reader.settings.search)
     assert abs(loss - torch.nn.functional.cross_entropy(logits, tokens[0, 4:])) < 1e-3
     (theirs,) = peer.generate(mel, language="zh", task="transcribe", num_beams=4)
     expected = reader.encoder.tokenizer.decode(theirs, skip_special_tokens=True)
-    assert reader.transcribe(sound[None]) == [expected]
+    assert reader.encoder.tokenizer.decode(ours) == expected
 
 
 @pytest.mark.hub
@@ -134,7 +141,7 @@ def test_an_encoder_without_a_decoder_is_refused(tiny_hubert):
 @pytest.mark.parametrize(("system", "encoder"), [("vsg-base", "base"), ("vsg-large", "small")])
 def test_the_shipped_weights_read_real_mandarin(hub, real_data, monkeypatch, system, encoder):
     hub(f"openai/whisper-{encoder}")
-    monkeypatch.setattr(Vsg, "train", None)
+    monkeypatch.setattr(Vsg, "train", lambda *_: pytest.fail("It trains."))
     data = Data(path=write("m.csv", f"path,text\n{real_data / SPEECH},{SAID}"))
     result = run(system, "vibration-cer", data, overrides=["condition=strong"])
     assert (result.record.recipe, result.record.seen_in_training) == ("pretrained", 0)

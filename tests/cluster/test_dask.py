@@ -141,7 +141,7 @@ def test_a_program_imports_its_neighbours_and_is_timed_out(cluster, bench):
     write("card.yaml", f"name: mine\naccepts: speech\nproduces: text\n{command}")
     line = f"run --system card.yaml --task asr-cer --data d --json {on(cluster)}"
     assert bench(line).json["metrics"]["cer"]["value"] == 0
-    assert bench(line, "timeout=0.1").json["failed"] == 1
+    assert "no answer within 0.1 s" in bench(line, "timeout=0.1").err
 
 
 def test_a_worker_that_cannot_see_the_files_says_so(cluster, tmp_path, monkeypatch):

@@ -91,7 +91,7 @@ def test_a_system_that_cannot_give_text_here_is_refused():
     with pytest.raises(BenchError, match="subtitles need text"):
         transcribe(sound, "visual-mic")
     with pytest.raises(BenchError, match="--checkpoint demo"):
-        transcribe(sound, "vsg-base")
+        transcribe(sound, "vsg-base", language="en")
 
 
 @pytest.mark.parametrize("decibels", [-5, 0, 10])
