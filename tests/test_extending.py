@@ -19,7 +19,7 @@ from silentbench import BenchError, ErrorRate, Metric, Task
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text("utf-8")
 PROJECT, CODE, COMMANDS = re.findall(r"```\w+\n(.*?)```", PAGE, re.S)
-SAID = ["s1_4-0-7", "s1_1-2", "s2_4-0-7", "s2_4-0-9"]
+SAID = ["s1_4-0-7", "s1_1-2-3", "s2_4-0-7", "s2_4-0-9"]
 
 
 def install(folder, project=PROJECT, code=CODE):
@@ -58,8 +58,8 @@ def test_the_example_reaches_a_board_and_its_result_needs_no_package():
         assert (done := shell(line, package)).returncode == 0, done.stderr
     with next(Path("board/tables").glob("*.csv")).open(encoding="utf-8") as file:
         (row,) = csv.DictReader(file)
-    # "one two" against "four zero seven" costs three words, and "nine" one.
-    assert (row["rank"], float(row["exact"]), float(row["wer"])) == ("1", 0.5, 4 / 11)
+    # "one two three" against "four zero seven" costs three words, and "nine" one.
+    assert (row["rank"], float(row["exact"]), float(row["wer"])) == ("1", 0.5, 4 / 12)
 
     result = silentbench.read_result("results/mine")  # This process has no such package.
     assert result.record.packages == dict.fromkeys(

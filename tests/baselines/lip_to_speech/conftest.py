@@ -22,7 +22,7 @@ def demo():
 @pytest.fixture
 def demo_input():
     """As the harness gives it to `predict`: not a training example."""
-    test = select(TASK, Data().load("lips"), "test", Condition(), 0, 1)
+    test = select(TASK, Data().load("demo-lips"), "test", Condition(), 0, 1)
     return test.input(test.items[0])
 
 
