@@ -73,6 +73,7 @@ def hardware(device: str = "auto") -> dict[str, Any]:
     return found
 
 
+@cache
 def _processor() -> str:
     with suppress(OSError):
         if match := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):

@@ -12,7 +12,7 @@ from silentbench.datasets.data import as_data
 from silentbench.datasets.items import Dataset, Item
 from silentbench.errors import BenchError, checked_types
 from silentbench.evaluation.speech import SCORERS
-from silentbench.identity import file_hashes
+from silentbench.results.audit import sound_faults
 from silentbench.results.folder import is_submission, read_result, write_result
 from silentbench.results.result import Result, make_result
 from silentbench.storage import cache_folder
@@ -97,8 +97,7 @@ def _answers(old: Result, folder: str | Path | None, test: Selection) -> Mapping
     if not test.task.sound_metrics:
         return old.predictions
     sounds = named_sounds(old, Path(folder), test) if folder else old.sounds
-    hashes = dict(zip(sounds, file_hashes(sounds.values()), strict=True))
-    if any(row.get("sha256") != hashes.get(row["id"]) for row in old.rows):
+    if sound_faults(old, None, sounds):
         raise BenchError(f"{old.folder} needs the sounds that it scored. Give --predictions DIR.")
     return sounds
 

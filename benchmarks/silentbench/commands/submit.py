@@ -66,8 +66,9 @@ def submit(
         ]
         changes: dict[str, Any] = {"format": FORMAT} | ({"columns": []} if hidden else {})
         each = replace(each, record=each.record.model_copy(update=changes), rows=rows)
-        hashed = replace(each, references={}, withheld=each.reference_hashes)
-        return each if with_references else hashed
+        if with_references:
+            return each
+        return replace(each, references={}, withheld=each.reference_hashes)
 
     check_is_folder(Path(out))
     board = Path(out) / safe_name(record.task) / safe_name(record.dataset)

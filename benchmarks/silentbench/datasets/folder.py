@@ -171,9 +171,7 @@ def _below(folder: Path, root: Path) -> Iterator[Item | str]:
     split = named_split(*folder.relative_to(root).parts)
     if folder != root and (manifests := _manifests_in(folder, is_below=True)):
         listed = _load_manifest(manifests[0]).items
-        is_divided = len({item.split for item in listed}) > 1 or any(
-            i.split != "test" for i in listed
-        )
+        is_divided = any(item.split != "test" for item in listed)
         yield from listed if is_divided else (replace(item, split=split) for item in listed)
         return
     groups: dict[str, list[Path]] = defaultdict(list)

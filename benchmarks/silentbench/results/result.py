@@ -27,17 +27,8 @@ from silentbench.tasks.selection import Selection
 from silentbench.tasks.task import PROTOCOL_VERSION, TASKS, Task
 
 LIBRARIES = (
-    *(
-        "silentbench",
-        "numpy",
-        "scipy",
-        "jiwer",
-        "opencc",
-        "cn2an",
-        "pocketsphinx",
-        "pystoi",
-        "pesq",
-    ),
+    *("silentbench", "numpy", "scipy", "jiwer", "opencc", "cn2an", "pocketsphinx"),
+    *("pystoi", "pesq"),
     *("torch", "transformers", "numba", "av", "soundfile", "soxr"),
 )
 # What scoring may write in a row. A dataset's column of such a name gets a prefix.

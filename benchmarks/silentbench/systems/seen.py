@@ -72,7 +72,8 @@ def exposure(folders: Iterable[Path], test: Selection) -> dict[str, Any]:
         for split in splits:
             seen |= Seen.read(folder, split)
     sentences, recordings = seen.by_sentence(test.items), seen.by_recording(test.items)
-    own = [item for item in test.dataset.items if item.split in set(splits) - {test.split}]
+    given = set(splits) - {test.split}
+    own = [item for item in test.dataset.items if item.split in given]
     leaked, name = set(recordings), test.dataset.name
     if leaked and name in CORPORA.names() and CORPORA[name].is_public:
         leaked -= Seen(set(), set().union(*_stretches(own))).by_recording(test.items)
