@@ -5,6 +5,7 @@ Usage: train_pretrained.py SYSTEM COMMON_VOICE LIBRISPEECH OUT [key=value ...]
 
 import re
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +21,9 @@ from silentbench.systems.training import Training
 from silentbench.tasks.task import TASKS
 
 HELD_OUT_SPEAKERS = 6  # of Common Voice's dev split, on whom the settings were chosen
+HELD_OUT_READERS = 4  # and of LibriSpeech's
 LONGEST_SECONDS = 9
+MOST_CLIPS = 170  # of one speaker
 
 
 def mandarin(folder: Path) -> list[Item]:
@@ -39,6 +42,24 @@ def women(folder: Path) -> list[Item]:
     speakers = set(re.findall(r"^(\d+) *\| F \| dev-clean", listing, re.MULTILINE))
     items = silentbench.Data("librispeech", folder).load().split("dev")
     return [replace(item, split="train") for item in items if item.speaker in speakers]
+
+
+def english(folder: Path) -> list[Item]:
+    """LibriSpeech's dev-clean, of which a few speakers stay for development."""
+    items = silentbench.Data("librispeech", folder).load().split("dev")
+    held_out = sorted({item.speaker for item in items}, key=digest)[:HELD_OUT_READERS]
+    return [item if item.speaker in held_out else replace(item, split="train") for item in items]
+
+
+def balanced(items: list[Item]) -> list[Item]:
+    """So that no one voice fills the training."""
+    counts: Counter[str | None] = Counter()
+    kept = []
+    for item in sorted(items, key=lambda item: digest(item.id)):
+        counts[item.speaker] += 1
+        if counts[item.speaker] <= MOST_CLIPS:
+            kept.append(item)
+    return kept
 
 
 def main(system: str, common_voice: str, librispeech: str, out: str, *overrides: str) -> None:

@@ -70,5 +70,6 @@ lazy from silentbench.vibration.pas import extract_pas as extract_pas
 lazy from silentbench.vibration.pooled_sound import recover_sound as recover_sound
 lazy from silentbench.vibration.settings import Grid as Grid
 lazy from silentbench.vibration.settings import PasSettings as PasSettings
+lazy from silentbench.vibration.simulator.surface import MATERIALS as MATERIALS
 
 __all__ = [name for name in dir() if not name.startswith("_")]

@@ -5,6 +5,7 @@ would change its output. The Transformer behind it takes a padded batch with a m
 """
 
 import math
+from functools import cache
 from typing import Any, Self
 
 import torch
@@ -80,9 +81,7 @@ class Whisper(Encoder):
     def __init__(self, model: Any) -> None:
         size = model.config
         super().__init__(model, size.d_model, size.encoder_attention_heads, size.encoder_ffn_dim)
-        bins, top = self.FFT // 2 + 1, SAMPLE_RATE / 2
-        mel = mel_filter_bank(bins, size.num_mel_bins, 0, top, SAMPLE_RATE, "slaney", "slaney")
-        self.register_buffer("mel", torch.from_numpy(mel.T).float(), persistent=False)
+        self.bands: int = size.num_mel_bins
 
     def log_mel(self, waveforms: Tensor) -> Tensor:
         """(signals, samples) to (signals, bands, frames)."""
@@ -94,8 +93,10 @@ class Whisper(Encoder):
         return waveforms.stft(self.FFT, self.HOP, window=window, return_complex=True)[..., :-1]
 
     def mel_power(self, spectra: Tensor) -> Tensor:
+        """The spectra may be of any size of window."""
+        filters = _mel_filters(self.bands, spectra.shape[-2], spectra.device)
         with torch.autocast(spectra.device.type, enabled=False):
-            return self.get_buffer("mel") @ (spectra.real**2 + spectra.imag**2)
+            return filters @ (spectra.real**2 + spectra.imag**2)
 
     def to_log_mel(self, spectra: Tensor) -> Tensor:
         level = self.mel_power(spectra).clamp(min=1e-10).log10()
@@ -140,6 +141,14 @@ class Whisper(Encoder):
                 states = layer(states, bias)
             windows.append(self.model.layer_norm(states))
         return torch.cat(windows, dim=1)
+
+
+@cache
+@torch.inference_mode(False)  # A later training may use them.
+def _mel_filters(bands: int, bins: int, device: torch.device) -> Tensor:
+    """A longer window has more bins in a band, and more power in each."""
+    filters = mel_filter_bank(bins, bands, 0, SAMPLE_RATE / 2, SAMPLE_RATE, "slaney", "slaney")
+    return torch.from_numpy(filters.T * (Whisper.FFT / 2 / (bins - 1)) ** 2).float().to(device)
 
 
 def load_encoder(name: str) -> Encoder:

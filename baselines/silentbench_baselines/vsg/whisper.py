@@ -86,8 +86,7 @@ class WhisperReader(Reader):
         self.settings, self.language, shape = settings, language, settings.shrinkage
         self.width = shape.channels
         self.reads_jointly = settings.voting.method == "joint"
-        bands = len(whisper.get_buffer("mel"))
-        self.shrinkage = MelShrinkage(bands, shape.channels, shape.blocks)
+        self.shrinkage = MelShrinkage(whisper.bands, shape.channels, shape.blocks)
         self.decoder = WhisperDecoder(whisper, settings.decoder.rank, language)
         self.stage2 = [StagePart("Stage 2", settings.stage2, shape.train)]
 
