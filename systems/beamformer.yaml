@@ -6,4 +6,4 @@ accepts: vibration
 produces: speech
 python: silentbench_baselines.beamformer:Beamformer
 batch: 1
-settings: {grid: 8, denoise: true}
+settings: {grid: 8, denoise: true, equalise: true}
