@@ -63,11 +63,16 @@ def balanced(items: list[Item]) -> list[Item]:
 
 
 def main(system: str, common_voice: str, librispeech: str, out: str, *overrides: str) -> None:
-    items = mandarin(Path(common_voice)) + women(Path(librispeech))
-    short = [item for item in items if soundfile.info(item.path).duration <= LONGEST_SECONDS]
-    card, dataset = find_card(system), Dataset("commonvoice+librispeech", short)
-    config = configure(card, ["recipe=pretrained", "condition=strong", *overrides])
-    Training(card, config, TASKS["vibration-cer"], dataset).train_into(Path(out))
+    card, items = find_card(system), mandarin(Path(common_voice))
+    if system in ("vsg-base", "vsg-large"):
+        items += women(Path(librispeech))
+        items = [item for item in items if soundfile.info(item.path).duration <= LONGEST_SECONDS]
+        overrides = ("recipe=pretrained", "condition=strong", *overrides)
+    else:
+        items = balanced(items + english(Path(librispeech)))
+    task = TASKS["vibration-audio" if card.produces == "speech" else "vibration-cer"]
+    dataset = Dataset("commonvoice+librispeech", items)
+    Training(card, configure(card, overrides), task, dataset).train_into(Path(out))
 
 
 if __name__ == "__main__":

@@ -75,7 +75,9 @@ def beamform(
     power = abs(combined) ** 2
     noise = float(np.median(noise_power(power))) + 1e-9 * power.mean() + 1e-30  # It is white.
     if denoise:
-        combined *= np.maximum(1 - noise / (gaussian_filter(power, POWER_SMOOTHING) + 1e-30), LEAST_GAIN)
+        combined *= np.maximum(
+            1 - noise / (gaussian_filter(power, POWER_SMOOTHING) + 1e-30), LEAST_GAIN
+        )
     if equalise:
         combined *= _equaliser(power.mean(1) / noise, fft.rfftfreq(size, 1 / fps))[:, None]
     sound = torch.from_numpy(combined).istft(size, hop, window=window, length=signals.shape[1])
@@ -163,7 +165,9 @@ def _steering(spectra: np.ndarray) -> np.ndarray:
 def _smoothed(values: np.ndarray, width: float) -> np.ndarray:
     """Along the frequencies of the first axis, by a Gaussian that widens with them."""
     places = np.arange(len(values))
-    kernels = np.exp(-0.5 * ((places - places[:, None]) / np.maximum(width * places, 0.6)[:, None]) ** 2)
+    kernels = np.exp(
+        -0.5 * ((places - places[:, None]) / np.maximum(width * places, 0.6)[:, None]) ** 2
+    )
     return np.tensordot(kernels / kernels.sum(1, keepdims=True), values, 1)
 
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from silentbench import MATERIALS, SAMPLE_RATE, Checked
+from silentbench_baselines.restorer.network import SPEECH_RMS
 from silentbench_baselines.training.loop import Share
 
 TAIL = 12_800  # samples, so that no echo wraps around
@@ -44,7 +45,8 @@ class ChannelSettings(Checked):
 
 
 def filmed(speech: Tensor, settings: ChannelSettings) -> Tensor:
-    """(rows, samples) to the same shape, each row through a channel of its own."""
+    """(rows, samples) to the same shape, each row through a channel of its own. Speech that is
+    fainter than `SPEECH_RMS` stands that much less over the noise."""
     (rows, length), device = speech.shape, speech.device
     size = next_fast_len(length + TAIL, real=True)
     hertz = torch.fft.rfftfreq(size, 1 / SAMPLE_RATE, device=device)
@@ -54,7 +56,8 @@ def filmed(speech: Tensor, settings: ChannelSettings) -> Tensor:
 
     low, high = _drawn(settings.snr_db, rows, device).T[..., None]
     noise = _gain(-_between(speech, low, high)) * torch.randn_like(motion)
-    return _slowed(motion / _rms(motion) + noise, _drawn(settings.slowing, rows, device))
+    motion = motion * (_rms(speech) / SPEECH_RMS / _rms(motion))
+    return _slowed(motion + noise, _drawn(settings.slowing, rows, device))
 
 
 def _in_room(speech: Tensor, hertz: Tensor, size: int) -> Tensor:

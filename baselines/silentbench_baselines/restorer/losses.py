@@ -47,7 +47,7 @@ class Loss:
         if self.is_played:
             spectra = spectra_of(sounds := sounds_of(spectra, speech.shape[1]))
         ours, wanted = spectra.abs() + 1e-6, spectra_of(speech).abs() + 1e-6
-        total = how.magnitudes * (ours**COMPRESSION - wanted**COMPRESSION).square().mean()
+        total = how.magnitudes * (_compressed(ours) - _compressed(wanted)).square().mean()
         total = total + how.envelopes * (1 - _envelope_match(ours, wanted))
         if not (teacher := self.teacher):
             return total
@@ -65,10 +65,14 @@ class Loss:
         return (heard.float() - states).abs().mean() + self.settings.mel * on_mel
 
 
+def _compressed(magnitudes: Tensor) -> Tensor:
+    return (COMPRESSION * magnitudes.log()).exp()  # On a CPU, a power takes five times as long.
+
+
 def _envelope_match(ours: Tensor, wanted: Tensor) -> Tensor:
     """The mean correlation of the bands' envelopes, where somebody speaks."""
     bands = _bands(ours.device)
-    a, b = ((bands @ x**2).sqrt().unfold(2, STRETCH, STRETCH_STEP) for x in (ours, wanted))
+    a, b = ((bands @ (x * x)).sqrt().unfold(2, STRETCH, STRETCH_STEP) for x in (ours, wanted))
     power = b.square().sum((1, 3))
     is_speech = power > SPEECH_RANGE * power.amax(1, keepdim=True)
     a, b = (x - x.mean(3, keepdim=True) for x in (a, b))

@@ -1,5 +1,6 @@
 """From the spectrogram of an object's vibration to that of the speech which shook it."""
 
+import math
 from typing import Annotated
 
 import torch
@@ -13,6 +14,7 @@ from silentbench_baselines.training.loop import Share
 
 FFT, HOP = 512, 160
 BINS = FFT // 2 + 1
+SPEECH_RMS = 0.1
 DITHER = 1e-3  # over the sound's RMS: a slow camera leaves nothing above half its rate
 QUANTILES = (0.2, 0.5, 0.9)  # of each frequency over time: its noise, its middle and its peaks
 FRAMES_JOINED = 2  # It halves the work, and Whisper's own front does the same.
@@ -51,15 +53,16 @@ class Network(nn.Module):
         self.register_buffer("slope", torch.linspace(0.7, -0.8, BINS), persistent=False)
 
     def forward(self, sounds: Tensor) -> Tensor:
-        """(rows, samples) at 16 kHz to the spectra of speech with an RMS of about 0.1. They keep
+        """(rows, samples) at 16 kHz to the spectra of speech with about `SPEECH_RMS`. They keep
         the phases that were heard."""
         sounds = sounds / sounds.std(1, keepdim=True).clamp(min=1e-12)
         same_each_time = torch.Generator().manual_seed(0)
         dither = torch.randn(sounds.shape[1], generator=same_each_time).to(sounds.device)
-        spectra = spectra_of(0.1 * (sounds + DITHER * dither))
+        spectra = spectra_of(SPEECH_RMS * (sounds + DITHER * dither))
         frames = spectra.shape[2]
         level = (spectra.abs() + 1e-6).log10().mT  # (rows, frames, frequencies)
-        usual = level.sort(dim=1).values[:, [round(q * (frames - 1)) for q in QUANTILES]]
+        ranked = level[:, :: FFT // HOP].sort(dim=1).values  # The others overlap these.
+        usual = ranked[:, [round(share * (ranked.shape[1] - 1)) for share in QUANTILES]]
         level = torch.cat([level, level[:, -1:].expand(-1, -frames % FRAMES_JOINED, -1)], dim=1)
 
         # The object's gain at a frequency moves all its quantiles alike, so it cancels here. The
@@ -71,7 +74,7 @@ class Network(nn.Module):
         x = self.blocks(x + self.levels_in(usual.flatten(1) / 2)[:, None])
         kept, added = self.out(self.norm(x)).float().view(*level.shape[:2], 2, BINS).unbind(2)
         restored = 1.5 * kept.sigmoid() * under_peak + added + self.get_buffer("slope")
-        return spectra.sgn() * 10 ** restored[:, :frames].clamp(max=2.5).mT
+        return spectra * (math.log(10) * (restored.clamp(max=2.5) - level)[:, :frames]).exp().mT
 
 
 class Block(nn.Module):

@@ -12,13 +12,14 @@ from torch import Tensor
 from silentbench import WORK, BenchError, Example, atomic, duration, notify
 from silentbench_baselines.restorer.channels import ChannelSettings, filmed
 from silentbench_baselines.restorer.losses import Loss, LossSettings
-from silentbench_baselines.restorer.network import Network
+from silentbench_baselines.restorer.network import SPEECH_RMS, Network
 from silentbench_baselines.training.loop import Schedule, fast_precision, fit, readable, timed
 
 PIECE = 76_800  # samples of one training sample
 # Each also moves the pitch and the formants, and so makes another voice.
 PACES = (0.8, 0.875, 0.9375, 1, 1, 1.0625, 1.125, 1.2, 1.25, 4 / 3)
-SPEECH_RMS = 0.1
+# Some pieces are only a faint noise, or the network would learn that somebody always speaks.
+SILENT_SHARE, SILENT_DB = 0.03, (-50, -25)
 DEV_PIECES = 64  # They only show how training goes.
 
 
@@ -45,7 +46,11 @@ class Speech:
             part = np.fromfile(file, np.float16, min(size, length), offset=2 * max(start, 0))
             row[max(-start, 0) :][: len(part)] = part
         sounds = torch.fft.irfft(torch.fft.rfft(torch.from_numpy(rows).to(device).float()), PIECE)
-        return SPEECH_RMS * sounds / sounds.std(1, keepdim=True).clamp(min=1e-6)
+        sounds = sounds / sounds.std(1, keepdim=True).clamp(min=1e-6)
+        chance, level = torch.rand(2, len(rows), 1, device=device)
+        faint = 10 ** ((SILENT_DB[0] + level * (SILENT_DB[1] - SILENT_DB[0])) / 20)
+        noise = faint * torch.randn_like(sounds)
+        return SPEECH_RMS * torch.where(chance < SILENT_SHARE, noise, sounds)
 
 
 def _store(folder: Path, example: Example) -> tuple[Path, int]:
