@@ -21,11 +21,11 @@ NOISE_FRAMES, LOUD_FRAMES = 16, 192  # that show the noise, and the modes
 DRIFT_HZ = 40
 FLICKER_HZ = (100, 120)  # Lamps on 50 and on 60 Hz mains.
 # Deviations over the frequency. A mode is wider the higher it is.
-STEERING_SMOOTHING, SPECTRUM_SMOOTHING = 0.035, 0.15
-POWER_SMOOTHING = (5, 2)  # deviations, in frequencies and in hops
-LEAST_GAIN = 0.2
+STEERING_SMOOTHING, POWER_SMOOTHING = 0.035, 0.12
+CELL_SMOOTHING = (1.5, 2)  # deviations, in frequencies and in hops
+LEAST_GAIN, SUPPRESSION = 0.12, 1.5  # the Wiener gain's floor, and its exponent
 SPEECH_FLAT_HZ = (100, 500)  # Its power falls by 12 dB an octave below, and by 9 dB above.
-LEAST_SNR = 0.05  # A band that seems weaker is equalised as if it were this strong.
+LEAST_SNR, TRUSTED_SNR = 0.01, 8  # Below the second, a band is raised less, or its noise would be.
 
 
 class Settings(Checked):
@@ -75,9 +75,7 @@ def beamform(
     power = abs(combined) ** 2
     noise = float(np.median(noise_power(power))) + 1e-9 * power.mean() + 1e-30  # It is white.
     if denoise:
-        combined *= np.maximum(
-            1 - noise / (gaussian_filter(power, POWER_SMOOTHING) + 1e-30), LEAST_GAIN
-        )
+        combined *= _wiener_gain(power / noise)
     if equalise:
         combined *= _equaliser(power.mean(1) / noise, fft.rfftfreq(size, 1 / fps))[:, None]
     sound = torch.from_numpy(combined).istft(size, hop, window=window, length=signals.shape[1])
@@ -171,13 +169,19 @@ def _smoothed(values: np.ndarray, width: float) -> np.ndarray:
     return np.tensordot(kernels / kernels.sum(1, keepdims=True), values, 1)
 
 
+def _wiener_gain(power: np.ndarray) -> np.ndarray:
+    """From the (frequencies, frames) of power over the noise's."""
+    smooth = gaussian_filter(_smoothed(power, POWER_SMOOTHING), CELL_SMOOTHING)
+    return np.maximum((1 - 1 / np.maximum(smooth, 1)) ** SUPPRESSION, LEAST_GAIN)
+
+
 def _equaliser(power: np.ndarray, hertz: np.ndarray) -> np.ndarray:
     """A Wiener deconvolution towards the usual spectrum of speech, from the mean `power` over the
     noise's. It has minimum phase, as the object nearly has, and so shortens its ringing too."""
     low, high = SPEECH_FLAT_HZ
     speech = 1 / (1 + (low / np.maximum(hertz, low / 8)) ** 4) / (1 + (hertz / high) ** 3)
-    snr = np.maximum(_smoothed(power, SPECTRUM_SMOOTHING) - 1, LEAST_SNR)
-    cepstrum = fft.irfft(np.log(np.sqrt(speech * snr) / (1 + snr)))
+    snr = np.maximum(_smoothed(power, POWER_SMOOTHING) - 1, LEAST_SNR)
+    cepstrum = fft.irfft(np.log(np.sqrt(speech * snr) / (TRUSTED_SNR + snr)))
     cepstrum[1 : len(hertz) - 1] *= 2
     cepstrum[len(hertz) :] = 0
     return np.exp(fft.rfft(cepstrum)).astype(np.complex64)

@@ -65,6 +65,7 @@ lazy from silentbench.systems.checkpoint import WORK as WORK
 lazy from silentbench.systems.overrides import sweep as sweep
 lazy from silentbench.tasks.inputs import Example as Example
 lazy from silentbench.tasks.inputs import Input as Input
+lazy from silentbench.tasks.task import ANY_LANGUAGE as ANY_LANGUAGE
 lazy from silentbench.tasks.task import Task as Task
 lazy from silentbench.vibration.pas import extract_pas as extract_pas
 lazy from silentbench.vibration.pooled_sound import recover_sound as recover_sound

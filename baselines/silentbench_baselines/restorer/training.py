@@ -72,6 +72,8 @@ def train_on_speech(
     out: Path,
 ) -> None:
     """Of each example, only the sound is used. `is_played` is as in `Loss`."""
+    if not how.epochs:
+        return
     train, dev = ([each for each in part if each.has_audio] for part in (train, dev))
     if not train:
         raise BenchError(

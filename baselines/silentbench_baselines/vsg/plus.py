@@ -11,17 +11,17 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-import soxr
 import torch
 from pypinyin import Style, pinyin
 from pypinyin.contrib.tone_convert import to_finals, to_initials
 from torch import Tensor, nn
 from torch.nn import functional
 
-from silentbench import SAMPLE_RATE, Example, Input
-from silentbench_baselines.beamformer import beamform
+from silentbench import Example, Input
+from silentbench_baselines.beamformer import plain_sound
 from silentbench_baselines.gmm_hmm.language_model import END_NUMBER, NO_STATE, follow, kneser_ney
 from silentbench_baselines.vsg.encoders import Encoder
+from silentbench_baselines.vsg.plus_pretrained import PretrainedPlus
 from silentbench_baselines.vsg.reader import EOS, Reader, StageWeights, Vocabulary
 from silentbench_baselines.vsg.settings import LanguageSettings, PlusSettings
 from silentbench_baselines.vsg.system import TwoStageSystem
@@ -38,6 +38,14 @@ class VsgPlus(TwoStageSystem):
     settings: PlusSettings
     keeps_sentences = True
     extracts = "flow"
+
+    def __new__(
+        cls, *, language: str = "zh", seed: int = 0, device: str = "cpu", **settings: Any
+    ) -> Any:
+        """The recipes with a pretrained recogniser share only the beamformer with these."""
+        if "recogniser" in settings:
+            return PretrainedPlus(language, seed, device, settings)
+        return super().__new__(cls)
 
     def __init__(
         self, *, language: str = "zh", seed: int = 0, device: str = "cpu", **settings: Any
@@ -56,9 +64,7 @@ class VsgPlus(TwoStageSystem):
 
     def signals(self, item: Input, **take: Any) -> np.ndarray:
         """(1, samples) at 16 kHz."""
-        fps = item.fps
-        sound = beamform(item.flow(self.settings.grid, **take), fps)
-        return (sound if fps == SAMPLE_RATE else soxr.resample(sound, fps, SAMPLE_RATE))[None]
+        return plain_sound(item, self.settings.grid, **take)[None]
 
 
 class Block(nn.Module):

@@ -30,7 +30,8 @@ from silentbench_baselines.vsg.training import (
 )
 from silentbench_baselines.vsg.transformer import VsgTransformer
 from silentbench_baselines.vsg.upsample.slow_video import Upsampling
-from silentbench_baselines.vsg.whisper import WhisperReader, WholeWhisper
+from silentbench_baselines.vsg.whisper import WhisperReader
+from silentbench_baselines.vsg.whisper_decoder import WholeWhisper
 
 HEADER = "vsg.json"  # beside the weights after each stage, which leave out the frozen encoder
 

@@ -1,75 +1,26 @@
-"""VSG's `pretrained` recipe: shrinkage, Whisper's frozen encoder, and Whisper's own decoder.
+"""VSG's `pretrained` recipe: shrinkage, Whisper's frozen encoder, and Whisper's own decoder,
+with adapters where it attends to the sound."""
 
-The decoder is frozen too, but for adapters where it attends to the sound.
-"""
-
-import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
-import transformers
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from silentbench import SAMPLE_RATE, BenchError, Example
-from silentbench_baselines.pretrained import (
-    WHISPER_SECONDS,
-    fetching,
-    load_weights,
-    most_tokens,
-    prefer_plain_attention,
-)
-from silentbench_baselines.training.adapters import Adapter
-from silentbench_baselines.training.loop import fast_precision, has_bfloat16
-from silentbench_baselines.vsg.decoding import (
-    Cache,
-    KeysValues,
-    Source,
-    read_signals,
-    split_heads,
-    with_earlier,
-)
-from silentbench_baselines.vsg.encoders import SHORTEST_SAMPLES, Whisper, pad
+from silentbench import Example
+from silentbench_baselines.vsg.decoding import read_signals
+from silentbench_baselines.vsg.encoders import SHORTEST_SAMPLES, pad
 from silentbench_baselines.vsg.pooling import pooled_mel
-from silentbench_baselines.vsg.reader import PADDING, Reader, StagePart, StageWeights, in_portions
+from silentbench_baselines.vsg.reader import Reader, StagePart, StageWeights, in_portions
 from silentbench_baselines.vsg.settings import PretrainedSettings
 from silentbench_baselines.vsg.shrinkage import MelShrinkage
-
-WINDOW = WHISPER_SECONDS * SAMPLE_RATE
-CHINESE = re.compile(r"[\u3400-\u9fff]")
-ADAPTED = ("q_proj", "k_proj", "v_proj", "out_proj")
-# The adapters start from nothing, and must move faster than the shrinkage after its head start.
-ADAPTER_SCALE = 6
-
-
-class WholeWhisper(Whisper):
-    """All that is frozen, which the readers of both stages share."""
-
-    def __init__(self, name: str, device: str) -> None:
-        with fetching(name, "system.encoder.name"):
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-            if config.model_type != "whisper":
-                raise BenchError(
-                    f"'{name}' is a {config.model_type} model, and the recipe `pretrained` needs "
-                    "Whisper's decoder. Name a Whisper, or another recipe."
-                )
-            model = load_weights(transformers.WhisperForConditionalGeneration, name)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        if has_bfloat16(torch.device(device)):  # Autocast would convert them at every call.
-            for module in model.modules():
-                if isinstance(module, nn.Linear):
-                    module.bfloat16()
-        prefer_plain_attention(model.to(device))
-        super().__init__(model.model.encoder)
-        self.decoder: Any = model.model.decoder.eval().requires_grad_(False)
-        self.most_positions: int = config.max_target_positions
-        self.tokenizer, self.generation = tokenizer, model.generation_config
-
-    def prompt(self, language: str) -> list[int]:
-        names = ("startoftranscript", language, "transcribe", "notimestamps")
-        return list(self.tokenizer.convert_tokens_to_ids([f"<|{name}|>" for name in names]))
+from silentbench_baselines.vsg.whisper_decoder import (
+    WhisperDecoder,
+    WholeWhisper,
+    read_windows,
+    target_text,
+)
 
 
 class WhisperReader(Reader):
@@ -83,7 +34,7 @@ class WhisperReader(Reader):
         language: str,
     ) -> None:
         super().__init__(settings, whisper, stage.vocabulary)
-        self.settings, self.language, shape = settings, language, settings.shrinkage
+        self.settings, shape = settings, settings.shrinkage
         self.width = shape.channels
         self.reads_jointly = settings.voting.method == "joint"
         self.shrinkage = MelShrinkage(whisper.bands, shape.channels, shape.blocks)
@@ -94,8 +45,7 @@ class WhisperReader(Reader):
         return False  # A sample may be one signal or all, whenever it is met.
 
     def target(self, example: Example) -> str:
-        """Mandarin's normal form would run the words of an English sentence together."""
-        return example.normalised if CHINESE.search(example.text) else example.text.lower()
+        return target_text(example)
 
     def size(self, text: str, signals: Callable[[], np.ndarray]) -> int:
         return signals().shape[1]  # Across languages, a text's length says little.
@@ -119,105 +69,16 @@ class WhisperReader(Reader):
         return pad(states)
 
     def loss(self, features: Tensor, is_real: Tensor, texts: Sequence[str]) -> Tensor:
-        whisper, rows = self.encoder, []
-        for text in texts:
-            prompt = whisper.prompt("zh" if CHINESE.search(text) else "en")
-            words = whisper.tokenizer.encode(text, add_special_tokens=False)
-            rows.append(torch.tensor([*prompt, *words, self.decoder.end][: whisper.most_positions]))
-        tokens = nn.utils.rnn.pad_sequence(rows, True, PADDING).to(self.device)
-        cache = self.decoder.listen(features, is_real)
-        states = self.decoder.states(tokens[:, :-1].clamp(min=0), cache)[:, len(prompt) - 1 :]
-        labels = tokens[:, len(prompt) :]
-        is_label = labels != PADDING
-        return functional.cross_entropy(self.decoder.logits(states[is_label]), labels[is_label])
+        return self.decoder.loss(features, is_real, texts)
 
-    @torch.inference_mode()
     def transcribe(self, signals: np.ndarray) -> list[str]:
-        windows = np.array_split(signals, -(-signals.shape[1] // WINDOW) or 1, axis=1)
-        with fast_precision(self.device):
-            texts = [self._transcribe_window(window) for window in windows]
-        space = "" if self.language == "zh" else " "
-        return [space.join(parts) for parts in zip(*texts, strict=True)]
+        return read_windows(signals, self.device, self._read_window)
 
-    def _transcribe_window(self, signals: np.ndarray) -> list[str]:
-        longest = most_tokens(signals.shape[1] / SAMPLE_RATE)
-        portions = [list(some[:, None]) for some in in_portions(signals)]
-        is_pooled = self.settings.voting.method in ("powers", "phases")
-        heard = map(self.encode, [[signals]] if is_pooled else portions)
+    def _read_window(self, signals: np.ndarray, longest: int) -> list[str]:
+        if self.settings.voting.method in ("powers", "phases"):
+            portions = [[signals]]
+        else:
+            portions = [list(some[:, None]) for some in in_portions(signals)]
+        heard = map(self.encode, portions)
         found = read_signals(self.decoder, heard, longest, self.settings.search, self.reads_jointly)
-        # A token may hold part of a character, which then cannot be shown.
-        return [self.encoder.tokenizer.decode(each).replace("\ufffd", "").strip() for each in found]
-
-
-class WhisperDecoder(nn.Module):
-    """It runs Whisper's layers itself, since transformers' decoder cannot mask padded frames,
-    and would keep the sound's keys and values once for each hypothesis."""
-
-    longest_repeat: int | None = 6  # about three Chinese characters
-
-    def __init__(self, whisper: WholeWhisper, rank: int, language: str) -> None:
-        super().__init__()
-        self._frozen = [whisper.decoder]  # A list keeps it out of this module's weights.
-        self.heads = whisper.decoder.config.decoder_attention_heads
-        self.prompt, self.end = whisper.prompt(language), whisper.generation.eos_token_id
-        self.adapters: Any = nn.ModuleList(
-            nn.ModuleDict({name: Adapter(whisper.width, rank, ADAPTER_SCALE) for name in ADAPTED})
-            for _ in whisper.decoder.layers
-        )
-        self._banned_at_first = whisper.generation.begin_suppress_tokens or []
-        banned = torch.zeros(whisper.decoder.config.vocab_size)
-        banned[whisper.generation.suppress_tokens or []] = -torch.inf
-        banned[self.end + 1 :] = -torch.inf  # languages, tasks and times
-        self.register_buffer("banned", banned, persistent=False)
-
-    def listen(self, features: Tensor, is_real: Tensor) -> Cache:
-        """As `Decoder.listen`."""
-        heard: list[Source] = [
-            (self._project(index, "k_proj", features), self._project(index, "v_proj", features))
-            for index in range(len(self.adapters))
-        ]
-        return Cache(heard, is_real, [None] * len(heard))
-
-    def forward(self, tokens: Tensor, cache: Cache) -> Tensor:
-        """As `Decoder.forward`, for the last of the new tokens."""
-        logits = self.logits(self.states(tokens, cache)[:, -1:]) + self.get_buffer("banned")
-        if cache.length == len(self.prompt):
-            logits[..., self._banned_at_first] = -torch.inf
-        return logits.log_softmax(2)
-
-    def states(self, tokens: Tensor, cache: Cache) -> Tensor:
-        (frozen,), start = self._frozen, cache.length
-        cache.length += tokens.shape[1]
-        x = frozen.embed_tokens(tokens) + frozen.embed_positions.weight[start : cache.length]
-        for index, layer in enumerate(frozen.layers):
-            attended, cache.said[index] = self._to_text(layer, x, cache.said[index])
-            x = x + attended
-            x = x + self._to_sound(index, layer.encoder_attn_layer_norm(x), cache)
-            x = x + layer.fc2(functional.gelu(layer.fc1(layer.final_layer_norm(x))))
-        return frozen.layer_norm(x)
-
-    def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states, self._frozen[0].embed_tokens.weight).float()
-
-    def _to_text(self, layer: Any, x: Tensor, said: KeysValues | None) -> tuple[Tensor, KeysValues]:
-        own, x = layer.self_attn, layer.self_attn_layer_norm(x)
-        projections = own.q_proj, own.k_proj, own.v_proj
-        queries, keys, values = (split_heads(f(x), self.heads) for f in projections)
-        said, earlier = with_earlier(said, (keys, values))
-        mixed = functional.scaled_dot_product_attention(queries, *said, earlier)
-        return own.out_proj(mixed.transpose(1, 2).flatten(2)), said
-
-    def _to_sound(self, index: int, x: Tensor, cache: Cache) -> Tensor:
-        by_signal = x.view(len(cache.is_real), -1, x.shape[2])
-        queries = self._project(index, "q_proj", by_signal)
-        keys, values = cache.heard[index]
-        visible = cache.is_real[:, None, None]
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, visible)
-        return self._adapted(index, "out_proj", mixed.transpose(1, 2).flatten(2)).view_as(x)
-
-    def _project(self, index: int, name: str, x: Tensor) -> Tensor:
-        return split_heads(self._adapted(index, name, x), self.heads)
-
-    def _adapted(self, index: int, name: str, x: Tensor) -> Tensor:
-        frozen = getattr(self._frozen[0].layers[index].encoder_attn, name)
-        return frozen(x) + self.adapters[index][name](x)
+        return [self.decoder.text(tokens) for tokens in found]

@@ -32,7 +32,7 @@ from silentbench.systems.own_modules import running
 from silentbench.systems.seen import Seen
 from silentbench.tasks.inputs import Example
 from silentbench.tasks.selection import Selection, references_key, select
-from silentbench.tasks.task import PROTOCOL_VERSION, Task
+from silentbench.tasks.task import ANY_LANGUAGE, PROTOCOL_VERSION, Task
 from silentbench.vibration.settings import Condition
 
 HEARD = ("train", "dev")
@@ -108,13 +108,14 @@ def _general_weights(
     card: Card, task: Task, is_demo: bool, overrides: Sequence[str]
 ) -> Path | None:
     """The card's weights for any speech of the task's language, unless the overrides ask for
-    something that these are not. The demo gets them only by their recipe's name."""
-    if not (name := card.general_weights.get(task.language)):
+    something that these are not. A demo that has weights of its own gets them only by their
+    recipe's name."""
+    shipped = card.general_weights
+    if not (name := shipped.get(task.language) or shipped.get(ANY_LANGUAGE)):
         return None
     folder = existing(card.folder / name)
     theirs = configure_from(card, folder, [])
-    recipe = named("recipe", overrides, card.recipes)
-    if recipe != theirs.recipe and (recipe or is_demo):
+    if is_demo and card.demo_weights and not named("recipe", overrides, card.recipes):
         return None
     try:
         wanted = configure_from(card, folder, overrides)

@@ -16,6 +16,7 @@ from silentbench.tasks.sources import INPUTS, Accepts, SpeechInput
 
 # Raised by any change to a rule that can move a score: normalising, simulating, resampling.
 PROTOCOL_VERSION = 2
+ANY_LANGUAGE = "any"  # of weights that serve every language, and of a recording that names none
 
 
 @dataclass(frozen=True)
