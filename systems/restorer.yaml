@@ -5,6 +5,9 @@ accepts: [vibration, speech]
 produces: speech
 python: silentbench_baselines.restorer.system:Restorer
 batch: 1
+general_weights: {any: weights/restorer}
+default_for: [vibration]
+lowest_fps: 1500
 inference_settings: [grid]
 settings:
   grid: 8

@@ -5,6 +5,9 @@ accepts: [vibration, speech]
 produces: text
 python: silentbench_baselines.vsg.plus:VsgPlus
 batch: 1
+general_weights: {any: weights/vsg-plus}
+default_for: [vibration, speech]
+lowest_fps: 1500
 inference_settings: [recogniser, search, stage]
 settings:
   grid: 8

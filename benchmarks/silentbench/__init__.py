@@ -15,6 +15,7 @@ lazy from silentbench.commands.extract import extract as extract
 lazy from silentbench.commands.leaderboard import leaderboard as leaderboard
 lazy from silentbench.commands.list import catalogue as catalogue
 lazy from silentbench.commands.new_system import new_system as new_system
+lazy from silentbench.commands.recover import recover as recover
 lazy from silentbench.commands.reproduce import reproduce as reproduce
 lazy from silentbench.commands.rescore import rescore as rescore
 lazy from silentbench.commands.run import run as run

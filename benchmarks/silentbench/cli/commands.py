@@ -8,17 +8,17 @@ lazy from importlib.metadata import version
 from typer import Argument, Exit, Option, Typer
 
 import silentbench
-from silentbench.cli import data_commands, options, output, publishing_commands
-from silentbench.cli.options import data_options, expands, option, view_options
-from silentbench.progress import counted, is_assistant
+from silentbench.cli import data_commands, file_commands, options, output, publishing_commands
+from silentbench.cli.options import data_options, expands, option
+from silentbench.progress import is_assistant
 lazy from silentbench.cli.scores import show_comparison, show_groups, show_result
-lazy from silentbench.media.subtitles import render
 
 app = Typer(
     help="A benchmark for recovering speech from video that has no sound.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+app.add_typer(file_commands.app)
 app.add_typer(publishing_commands.app)
 app.add_typer(data_commands.app, name="data")
 app.add_typer(data_commands.cache_app, name="cache")
@@ -204,58 +204,3 @@ def _jobs(
         return [(overrides or [], out)]
     runs = silentbench.sweep(overrides or [])
     return [(settings, out and out / str(number)) for number, settings in enumerate(runs)]
-
-
-@app.command()
-@options.spreads
-@expands("view", view_options)
-def extract(
-    video: Annotated[Path, Argument(help="A video file, or a folder of frames.")],
-    out: Annotated[Path, Option(help=".npz for signals, .wav for sound.", metavar="FILE")],
-    view: "silentbench.View",
-    overrides: Annotated[list[str] | None, Argument(metavar="[pas.KEY=VALUE]...")] = None,
-    plot: Annotated[
-        bool, Option("--plot", help="Draw the take, into a file that follows or beside --out.")
-    ] = False,
-    json: options.Json = False,
-) -> None:
-    """Write a video's pseudo-acoustic signals, or the sound in it."""
-    words = list(overrides or [])
-    named = [word for word in words if plot and "=" not in word][:1]
-    settings = [word for word in words if word not in named]
-    done = silentbench.extract(
-        video, out, view, overrides=settings, plot=named[0] if named else plot
-    )
-    frames = f"{done.frames:,} frames of {done.width}×{done.height}, {done.bits} bits"
-    made = f"{done.out}: {counted(done.signals, 'signal')} from {frames}, at {done.fps:,g} fps"
-    drawn = done.plot and f"{done.plot}: the chosen pixels, their quality and a spectrogram"
-    output.show(json, done, made, drawn)
-
-
-@app.command()
-@options.spreads
-@expands("view", view_options)
-def transcribe(
-    file: Annotated[Path, Argument(help="A video or a sound of any length.")],
-    system: options.System,
-    view: "silentbench.View",
-    overrides: options.Overrides = None,
-    checkpoint: options.Checkpoint = None,
-    language: Annotated[str | None, option("By default the weights', else en.", "zh|en")] = None,
-    out: Annotated[Path | None, Option(help=".srt, .vtt or .txt.", metavar="FILE")] = None,
-    json: options.Json = False,
-) -> None:
-    """Write subtitles for a recording."""
-    with output.systems_speak_to_stderr():
-        done = silentbench.transcribe(
-            file,
-            system,
-            view,
-            checkpoint=checkpoint,
-            language=language,
-            out=out,
-            overrides=overrides or [],
-        )
-    if not done.cues:
-        silentbench.notify(f"No speech was found in {file}.")
-    output.show_json(done) if json else print(render(done.cues, ".txt"), end="")

@@ -19,6 +19,9 @@ def option(help: str, metavar: str, panel: str | None = None, *names: str) -> An
 System = Annotated[
     str, option("A name from `bench list`, a card's path, or a+b.", "S", None, "--system")
 ]
+BestSystem = Annotated[
+    str | None, option("By default, our best for what the file shows.", "S", None, "--system")
+]
 Task = Annotated[str, option("A name from `bench list`.", "T", None, "--task")]
 Split = Annotated[str, Option(help="train, dev or test.", metavar="NAME", rich_help_panel="Data")]
 UnusedSplit = Annotated[str, Option(hidden=True)]  # so that `run`'s data options fit as they are

@@ -55,14 +55,18 @@ def extract(
     picture = out.with_suffix(".png") if plot is True else Path(plot) if plot else None
     if picture and picture.suffix.lower() not in PICTURES:
         raise BenchError(f"{picture} must end in one of {', '.join(PICTURES)}.")
-    is_beside = out.resolve() == Path(video).resolve().with_suffix(".wav")
-    # Moved aside, it would leave the recovered sound to be scored against itself.
-    if is_beside and out.exists() and not is_ours(out):
-        raise BenchError(f"{out} looks like this video's reference sound. Choose another --out.")
+    check_is_no_reference(out, video)
     values = overridden({"pas": PasSettings().model_dump()}, overrides)
     settings = PasSettings.parse(values.get("pas"), "Bad override")
     (done,) = spread(partial(_extract, video, view, settings, picture), [out])
     return done
+
+
+def check_is_no_reference(out: Path, video: str | Path) -> None:
+    """Moved aside, that would leave the recovered sound to be scored against itself."""
+    is_beside = out.resolve() == Path(video).resolve().with_suffix(".wav")
+    if is_beside and out.exists() and not is_ours(out):
+        raise BenchError(f"{out} looks like this video's reference sound. Choose another --out.")
 
 
 def _extract(

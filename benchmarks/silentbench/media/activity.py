@@ -69,6 +69,14 @@ def with_pauses(spans: list[Span], length: Seconds) -> list[Span]:
     ]
 
 
+def in_parts(powers: np.ndarray, step: Seconds, length: Seconds) -> list[Span]:
+    """The whole recording, cut at its quietest moments into parts that a system can take."""
+    powers = powers[powers.any(axis=1)]
+    level = _decibels(powers, step) if len(powers) else np.zeros(powers.shape[1])
+    starts = [start for start, _ in _cut(level, 0, len(level), step)]
+    return list(pairwise([*starts, length]))
+
+
 def _decibels(powers: np.ndarray, step: Seconds) -> np.ndarray:
     """Over the floor, with each channel counting by how much sound it carries."""
     smooth = uniform_filter1d(powers, max(round(0.08 / step), 1), axis=1).clip(min=0)

@@ -66,6 +66,18 @@ def video_files(path: Path) -> list[Path]:
     return reader.files(path) if reader else [path]
 
 
+def has_ordinary_rate(path: Path) -> bool:
+    """Whether it is a file that a player would show, at a rate that is too low for sound."""
+    return 0 < _playback_rate(path) <= HIGHEST_PLAYBACK_FPS
+
+
+def _playback_rate(path: Path) -> float:
+    if not (_readers().get(path.suffix.lower()) is FFMPEG and path.is_file()):
+        return 0
+    with decoding(path):
+        return playback_rate(path)
+
+
 def _readers() -> dict[str, VideoReader]:
     """By suffix. Another package's reader takes the place of ours."""
     return _by_suffix(*READERS.names())
@@ -93,9 +105,8 @@ def _open(path: Path, view: View) -> Video:
 
 def _rate_unknown(path: Path) -> BenchError:
     reason = "does not record its capture rate"
-    is_container = _readers().get(path.suffix.lower()) is FFMPEG and path.is_file()
-    rate = playback_rate(path) if is_container else 0
-    if rate and rate <= HIGHEST_PLAYBACK_FPS:
+    if has_ordinary_rate(path):
+        rate = _playback_rate(path)
         reason = f"says {rate:.4g} fps, which is likely its playback rate: too low for sound"
     return BenchError(
         f"{path} {reason}. Give the rate at which it was captured with --fps, or in the "

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     Field,
+    PositiveFloat,
     PositiveInt,
     PrivateAttr,
     field_validator,
@@ -39,7 +40,9 @@ class Card(Checked):
     batch: PositiveInt = 8
     demo_weights: str | None = None  # a checkpoint folder, relative to the card
     weights: list[str] = []  # more such folders, each taken for the data that it was trained on
-    general_weights: dict[str, str] = {}  # and by language, those for all other data
+    general_weights: dict[str, str] = {}  # and by language or "any", those for all other data
+    default_for: list[Accepts] = []  # what `transcribe` or `recover` gives it, with no --system
+    lowest_fps: PositiveFloat | None = None  # of the video that they give to its shipped weights
     judges: list[str] = []  # the languages in which it judges predicted speech by default
     description: str = ""
     paper: str | None = None

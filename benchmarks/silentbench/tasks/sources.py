@@ -23,14 +23,13 @@ from silentbench.media.readers import open_video, video_files
 from silentbench.media.video import Video, View, spans
 from silentbench.progress import progress_bar
 from silentbench.storage import digest
-from silentbench.vibration.settings import Condition, PasSettings
+from silentbench.vibration.settings import Condition
 lazy from silentbench.media.activity import band_powers
-lazy from silentbench.vibration.pas import PixelMeter
-lazy from silentbench.vibration.phase import first_frame
+lazy from silentbench.vibration.flow import flow_blocks
 lazy from silentbench.vibration.simulator.scene import Scene
 
 # For finding speech in a long recording:
-SIGNALS, MOUTH_SHAPE = 32, MouthSettings(height=16, width=24)
+GRID, MOUTH_SHAPE = 4, MouthSettings(height=16, width=24)
 PART_SECONDS, READ_SECONDS = 10, 300
 
 Powers = tuple[np.ndarray, Seconds]  # (channels, frames), and a frame's length
@@ -149,13 +148,12 @@ class ObjectVideo(Source):
 
     def powers(self) -> Powers:
         video = self.video()
-        meter = PixelMeter(first_frame(video), PasSettings(), SIGNALS)
 
         def parts() -> Iterator[np.ndarray]:
             with progress_bar("Looking for speech", video.count) as advance:
-                for first, last in spans(0, video.count, round(PART_SECONDS * video.fps) or 1):
-                    part = video.cut(View(start=first / video.fps, end=last / video.fps))
-                    yield meter.measure(part, advance)
+                for block in flow_blocks(video, GRID):
+                    yield block
+                    advance(block.shape[1])
 
         return band_powers(parts(), video.fps)
 

@@ -3,6 +3,8 @@
 For motion far below a pixel this is the matched filter. Unlike PAS, it hears every pixel.
 """
 
+from collections.abc import Iterator
+
 import numba
 import numpy as np
 
@@ -18,8 +20,18 @@ FRAMES_PER_REFERENCE = 512  # A new reference keeps the gradient true while the 
 
 def extract_flow(video: Video, grid: int) -> np.ndarray:
     """(2 × cells, frames): each cell's motion down, then across, centred and scaled to [-1, 1]."""
+    signals, done = None, 0
+    for block in flow_blocks(video, grid):
+        signals = room_for(len(block), video).numpy() if signals is None else signals
+        signals[:, done : done + block.shape[1]] = block
+        done += block.shape[1]
+    assert signals is not None  # A video has frames.
+    return normalise(signals)
+
+
+def flow_blocks(video: Video, grid: int) -> Iterator[np.ndarray]:
+    """The same in successive (signals, frames), unscaled: all have the same noise."""
     meter = FlowMeter(first_frame(video).numpy(), grid)
-    signals = room_for(meter.count, video).numpy()
     done, offset = 0, np.zeros((meter.count, 1), np.float32)
     for block in video.blocks():
         cuts = range(-done % FRAMES_PER_REFERENCE, len(block), FRAMES_PER_REFERENCE)
@@ -27,9 +39,8 @@ def extract_flow(video: Video, grid: int) -> np.ndarray:
             if done and done % FRAMES_PER_REFERENCE == 0:
                 offset += meter(frames[:1])
                 meter = FlowMeter(frames[0], grid)
-            signals[:, done : done + len(frames)] = offset + meter(frames)
+            yield offset + meter(frames)
             done += len(frames)
-    return normalise(signals)
 
 
 class FlowMeter:
