@@ -15,12 +15,12 @@ rows:
     run:
       system: vsg-large
       trained_for: asr-cer
-      overrides: [system.decoder.blocks=6]
+      where_set: [system.decoder.blocks=6]
   - cells: [Shrinkage frozen in stage 2, 5.9, 6.1, 18.5, 19.1]
     run:
       system: vsg-large
       trained_for: vibration-cer
-      overrides: [system.decoder.blocks=6]
+      where_set: [system.decoder.blocks=6]
       then: [system.shrinkage.train=false]
   - cells: [10 decoder blocks, 5.8, 6.1, 12.0, 12.1]
     run:
@@ -38,7 +38,7 @@ rows:
     run:
       system: vsg-large
       trained_for: vibration-cer
-      overrides: [system.decoder.blocks=6]
+      where_set: [system.decoder.blocks=6]
       then: [system.shrinkage.train=true]
   - cells: [4 decoder blocks, 6.4, 6.7, 13.4, 13.6]
     run:

@@ -27,13 +27,51 @@ def test_signs_that_differ_by_frequency_add_up_and_flicker_and_drift_go():
     assert abs(np.corrcoef(sound, parts[2:])[0, 1:]).max() < 0.02
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (4, 20), (1, 5000), (3, 70)])
+def modal(seed, peaks=(1, 0.03)):
+    """Speech through a strong low mode and a weak high one, at 96 noisy places."""
+    rng, speech = np.random.default_rng(seed), babble(seed, 4).astype(float)
+    ratio = np.fft.rfftfreq(len(speech), 1 / RATE) / np.array([[250], [2000]])
+    responses = np.array(peaks)[:, None] * 0.12 / (1 - ratio**2 + 0.12j * ratio)
+    modes = np.fft.irfft(responses * np.fft.rfft(speech))
+    shapes, noise = np.linalg.qr(rng.normal(size=(96, 2)))[0], rng.normal(size=(96, len(speech)))
+    return speech, modes / modes[0].std(), shapes, noise
+
+
+def band(sound, low, high):
+    hertz = np.fft.rfftfreq(len(sound), 1 / RATE)
+    return np.fft.rfft(sound)[(low <= hertz) & (hertz < high)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mode_too_weak_to_show_over_the_whole_spectrum_is_found_in_its_band(seed):
+    _, modes, shapes, noise = modal(seed)
+    loudness = modes[1].std() / 0.2  # The mode adds 4% to the noise's power in its direction.
+    sound = beamform((shapes @ modes + loudness * noise).astype("f4"), RATE)
+    ideal = modes[1] + loudness * shapes[:, 1] @ noise
+    wanted = band(modes[1], 1900, 2100)
+    ours, best = (abs(np.corrcoef(band(y, 1900, 2100), wanted)[0, 1]) for y in (sound, ideal))
+    assert ours > 0.7 * best
+
+
+def test_equalising_takes_the_objects_tilt_out():
+    speech, modes, shapes, noise = modal(0)
+    signals = (shapes @ modes + 1e-4 * noise).astype("f4")
+
+    def tilt(sound):
+        low, high = (np.linalg.norm(band(sound, *edges)) for edges in [(200, 400), (800, 1600)])
+        return 20 * np.log10(low / high)
+
+    assert tilt(beamform(signals, RATE)) > tilt(speech) + 25
+    assert tilt(beamform(signals, RATE, equalise=True)) == pytest.approx(tilt(speech), abs=6)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (4, 20), (1, 5000), (3, 70), (40, 16), (40, 333)])
 def test_short_and_flat_signals_give_finite_sound(shape):
     for signals in (
         np.zeros(shape, "f4"),
         np.random.default_rng(0).normal(size=shape).astype("f4"),
     ):
-        sound = beamform(signals, 2000, denoise=True)
+        sound = beamform(signals, 2000, denoise=True, equalise=True)
         assert sound.shape == shape[1:]
         assert np.isfinite(sound).all()
 

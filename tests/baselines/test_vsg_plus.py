@@ -34,7 +34,7 @@ def tiny(tiny_whisper):
         "stage2": "{epochs:30,batch:7,warmup:20,rate:0.5,takes:1}",
         "search.zh.bonus": 1,
     }
-    return [f"system.{key}={value}" for key, value in values.items()]
+    return ["recipe=quick"] + [f"system.{key}={value}" for key, value in values.items()]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -90,7 +90,7 @@ def test_a_shortened_encoder_is_its_first_blocks(tiny_whisper, tiny_hubert, fami
     )
     AutoModel.from_config(AutoConfig.from_pretrained(like, **{layers: 4})).save_pretrained("whole")
     AutoModel.from_pretrained("whole", **{layers: kept}).save_pretrained("first")
-    overrides = ["system.encoder.name=whole", f"system.encoder.depth={depth}"]
+    overrides = ["recipe=quick", "system.encoder.name=whole", f"system.encoder.depth={depth}"]
     system = VsgPlus(**configure(find_card("vsg-plus"), overrides).system)
     sound = [torch.randn(1, 4000)]
     shortened = system.encoder(sound)[0]
@@ -112,7 +112,7 @@ def test_it_reads_unheard_sentences_with_one_pass_of_the_encoder(tiny, monkeypat
     assert run("vsg-plus", "asr-cer", data, checkpoint=folder).metrics["cer"].value < 0.15
     (folder / "checkpoint.json").unlink()
     with pytest.raises(BenchError, match=r"trained with shrinkage\.channels=None"):
-        run("vsg-base", "asr-cer", data, checkpoint=folder, overrides=tiny[:1])
+        run("vsg-base", "asr-cer", data, checkpoint=folder, overrides=tiny[1:2])
 
 
 @pytest.mark.parametrize("reader", ["ctc", "attention"])
@@ -128,7 +128,9 @@ def test_it_spells_english_words(tiny, reader):
 
 
 def test_its_extraction_goes_to_a_worker_without_the_encoder(tiny_hubert):
-    config = configure(find_card("vsg-plus"), [f"system.encoder.name={tiny_hubert}"])
+    config = configure(
+        find_card("vsg-plus"), ["recipe=quick", f"system.encoder.name={tiny_hubert}"]
+    )
     system = VsgPlus(**config.system)
     arrived = pickle.loads(pickle.dumps(system.extract)).__self__
     assert arrived.settings == system.settings and arrived.encoder is None

@@ -123,6 +123,27 @@ def test_weights_fill_only_the_row_of_their_settings(bench, toy):
         assert [line["row"] for line in lines if line["kind"] == "measured"] == [row]
 
 
+def test_chosen_rows_are_measured_on_the_test_split_alone(bench, toy):
+    done = bench("reproduce vsg-6 --data corpus --row dnn --row No --no-dev --json")
+    lines = {
+        line["row"]: line["figures"] for line in done.json["lines"] if line["kind"] != "quoted"
+    }
+    assert {row: [f["value"] for f in figures.values()] for row, figures in lines.items()} == {
+        1: pytest.approx([32, 34, 38]),
+        4: pytest.approx([3]),
+    }
+    assert "BSI, DNN" in bench("reproduce vsg-6 --data corpus --row DMN").err
+
+
+def test_a_recipe_with_a_fixed_decoder_leaves_its_rows_empty_and_says_why(bench, toy):
+    write("toys/staged_toy.py", TOY.replace('["decoder"]["blocks"]', '["decoder"]["rank"]'))
+    done = bench("reproduce vsg-5 --data corpus recipe=pretrained --json").json
+    assert [line["row"] for line in done["lines"] if line["kind"] == "measured"] == [0, 1, 4]
+    assert [note.partition(": ")[2] for note in done["not_run"]] == [
+        "This recipe has no system.decoder.blocks to change."
+    ] * 3
+
+
 @pytest.mark.slow
 def test_vsgs_cells_share_their_features_and_their_test_signals(tiny_whisper, monkeypatch, capsys):
     data = Data(path=tone_corpus("d", train=["甲乙", "乙丙"], dev=["丙"], test=["甲"]))

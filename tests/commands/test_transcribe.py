@@ -88,7 +88,7 @@ def test_a_systems_words_stay_words():
 
 def test_a_system_that_cannot_give_text_here_is_refused():
     sound = write_wav("a.wav", talk())
-    with pytest.raises(BenchError, match="subtitles need text"):
+    with pytest.raises(BenchError, match="needs text from"):
         transcribe(sound, "visual-mic")
     with pytest.raises(BenchError, match="--checkpoint demo"):
         transcribe(sound, "vsg-base", language="en")

@@ -62,6 +62,8 @@ class Settings(Checked):
 
 
 class PretrainedPlus:
+    _is_loaded = False
+
     def __init__(self, language: str, seed: int, device: str, settings: dict[str, Any]) -> None:
         self.settings = how = Settings.parse(settings, "VSG+'s settings")
         self.language, self.seed, self.device = language, seed, torch.device(device)
@@ -75,6 +77,7 @@ class PretrainedPlus:
 
     def load(self, checkpoint: Path) -> None:
         load_network(checkpoint / NETWORK_FILE, self.network)
+        self._is_loaded = True
 
     def predict(self, inputs: Sequence[Input]) -> list[str]:
         return [self._read(item) for item in inputs]
@@ -82,9 +85,11 @@ class PretrainedPlus:
     def train(self, train: Sequence[Example], dev: Sequence[Example], out: Path) -> None:
         """Stage 1 restores speech through random channels. Stage 2 learns from the videos' text."""
         how = self.settings
-        if any(example.has_audio for example in train):
+        # Going on from a checkpoint, the videos' own sound does not repeat stage 1.
+        heard = [each for each in train if each.kind == "speech" or not self._is_loaded]
+        if heard:
             train_on_speech(
-                self.network, train, dev, how.stage1, is_played=False, seed=self.seed, out=out
+                self.network, heard, dev, how.stage1, is_played=False, seed=self.seed, out=out
             )
         videos = [example for example in train if example.kind == "vibration"]
         if videos and how.stage2.epochs:

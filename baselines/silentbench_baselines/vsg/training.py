@@ -47,6 +47,8 @@ def train_stage2(
     seed: int,
 ) -> None:
     """Shrinkage and decoder learn from PAS; the encoder stays frozen."""
+    if not any(part.schedule.epochs for part in model.stage2):
+        return
     store = partial(corpus.vibration, folder=work / "signals", target=model.target)
     signals = store(train, partial(extract, is_dev=False), title="Signals")
     held_out = store(dev[:DEV_ITEMS], partial(extract, is_dev=True), title="Development signals")

@@ -12,7 +12,7 @@ from silentbench.errors import BenchError, checked_types
 from silentbench.papers.checks import quoted_lines
 from silentbench.papers.measures import MEASURES
 from silentbench.papers.paper_table import PaperTable
-from silentbench.papers.plan import Request, Step, key_of, plan
+from silentbench.papers.plan import Request, Step, absent_settings, key_of, plan
 from silentbench.papers.published import Line, Published, distinct, find_table
 from silentbench.papers.scores import Records, measured_lines, misfit, users_lines
 from silentbench.papers.trainings import train_all, weights_for
@@ -27,6 +27,8 @@ def reproduce(
     *,
     systems: Sequence[str] = (),
     checkpoints: Sequence[str | Path] = (),
+    rows: Sequence[str] = (),
+    dev: bool = True,
     speech: str | Path | None = None,
     limit: int | None = None,
     overrides: Sequence[str] = (),
@@ -39,7 +41,8 @@ def reproduce(
     """Measure what a published table reports, and set it beside the quoted figures.
 
     Runs go under `results/`. Calling again finishes an interrupted one and reuses the finished.
-    `systems` and `checkpoints` each keep only their rows. With `sweep`, an override may list
+    `systems` and `checkpoints` each keep only their rows, and `rows` those whose names start so.
+    Without `dev`, only the test split is scored. With `sweep`, an override may list
     values. `seeds` repeats each run with the seeds from 0 on, and seeds are averaged. `results`,
     `out` and `format` are as in `table`.
     """
@@ -60,7 +63,8 @@ def reproduce(
         if seeds < 1 or "seed" in map(key_of, overrides):
             raise BenchError("--seeds must be at least 1, and takes the place of seed=.")
         repeats = [[*own, f"seed={seed}"] for own in repeats for seed in range(seeds)]
-    steps = plan(Request(table, as_data(data), speech, limit, repeats), systems, checkpoints)
+    request = Request(table, as_data(data), speech, limit, repeats, rows, dev)
+    steps = plan(request, systems, checkpoints)
     if table.first_task and not checkpoints:
         train_all(table.name, steps)
     measured, not_run = _measure(table, steps)
@@ -99,6 +103,8 @@ def _measure(table: Published, steps: list[Step]) -> tuple[list[Line], list[str]
 
 def _run(step: Step) -> Records:
     table, system, task, split = step.request.table, step.run.system, step.task, step.run.split
+    if absent := absent_settings(step.card, step.recipe, step.run.overrides):
+        raise BenchError(f"This recipe has no {key_of(absent[0])} to change.")
     notify(" ".join([f"{table.name}: {system} on {task.name}, {split}", *step.overrides]))
     data, checkpoint = step.data, step.checkpoint
     if not checkpoint and (step.run.trained_for or step.request.speech or table.first_task):

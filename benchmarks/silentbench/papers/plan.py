@@ -8,9 +8,10 @@ from pathlib import Path
 from silentbench.datasets.data import Data
 from silentbench.errors import BenchError, unknown_name
 from silentbench.papers.published import Published, Run
+from silentbench.settings import flattened
 from silentbench.systems.card import Card, find_card
 from silentbench.systems.checkpoint import Checkpoint, demo_weights, find_checkpoint, means_demo
-from silentbench.systems.overrides import configure
+from silentbench.systems.overrides import configure, named
 from silentbench.systems.training import configure_from, speech_data
 from silentbench.tasks.task import TASKS, Task
 from silentbench.vibration.settings import Condition
@@ -25,6 +26,13 @@ class Request:
     speech: str | Path | None
     limit: int | None
     repeats: Sequence[Sequence[str]]  # the user's overrides for each
+    rows: Sequence[str] = ()  # the names of those that are wanted; by default, all
+    dev: bool = True  # whether the columns of the dev split are
+
+    def wants(self, row: int | None) -> bool:
+        if not self.rows or row is None:
+            return not self.rows
+        return any(_is_named(self.table, row, name) for name in self.rows)
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,15 @@ class Step:
         own = self.repeat
         if len(self.request.table.tasks) > 1 and not self.task.input.can_simulate:
             own = [o for o in own if key_of(o).split(".")[0] not in SIMULATOR_KEYS]
-        return [*self.run.overrides, *self.run.then, *own]
+        return [*_set_by(self.run, self.recipe), *own]
+
+    @property
+    def recipe(self) -> str | None:
+        """The user's, or else the checkpoint's."""
+        if not self.run.system:
+            return None
+        made = self.checkpoint and Checkpoint.read(self.checkpoint)
+        return named("recipe", self.repeat, self.card.recipes) or (made.recipe if made else None)
 
     @property
     def data(self) -> Data:
@@ -67,6 +83,24 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].strip().lstrip("+~")
 
 
+def absent_settings(card: Card, recipe: str | None, overrides: Sequence[str]) -> list[str]:
+    """The overrides whose setting this recipe is without, though another of the card's has it."""
+
+    def has(name: str | None, override: str) -> bool:
+        return key_of(override) in dict(flattened(configure(card, [], name).system, "system."))
+
+    return [o for o in overrides if not has(recipe, o) and any(has(r, o) for r in card.recipes)]
+
+
+def _set_by(run: Run, recipe: str | None) -> list[str]:
+    absent = run.where_set and absent_settings(find_card(run.system or ""), recipe, run.where_set)
+    return [*run.overrides, *(each for each in run.where_set if each not in absent), *run.then]
+
+
+def _is_named(table: Published, row: int, name: str) -> bool:
+    return ", ".join(table.names(row).values()).casefold().startswith(name.casefold())
+
+
 def plan(request: Request, systems: Sequence[str], checkpoints: Sequence[str | Path]) -> list[Step]:
     """Repeat by repeat, so that what one seed's steps share is still in the cache."""
     table = request.table
@@ -78,7 +112,13 @@ def plan(request: Request, systems: Sequence[str], checkpoints: Sequence[str | P
     for system in systems:
         if system not in known:
             raise unknown_name(f"system of {table.name}", system, known)
+    for name in request.rows:
+        if not any(_is_named(table, row, name) for row, _ in rows if row is not None):
+            names = [", ".join(table.names(row).values()) for row, _ in rows if row is not None]
+            raise unknown_name(f"row of {table.name}", name, names)
     rows = [(row, run) for row, run in rows if run.system in systems or not systems]
+    if not (rows := [(row, run) for row, run in rows if request.wants(row)]):
+        raise BenchError(f"No row of {table.name} fits both --system and --row. Drop one.")
     runs = [run for _, run in rows]
     weights: list[list[Path | None]] = [[None]] * len(rows)
     if checkpoints and known:
@@ -89,6 +129,7 @@ def plan(request: Request, systems: Sequence[str], checkpoints: Sequence[str | P
             Step(request, row, each, repeat, folder)
             for (row, run), folders in zip(rows, weights, strict=True)
             for folder, each in product(folders, table.runs_of(run))
+            if request.dev or each.split != "dev"
         ]
         _check_overrides(own)
         steps += own
@@ -113,7 +154,7 @@ def _check_overrides(steps: list[Step]) -> None:
     """Those that no step accepts are a slip, to be told before anything trains."""
     errors = []
     for step in steps:
-        overrides = [*step.run.overrides, *step.run.then, *step.repeat]
+        overrides = [*_set_by(step.run, step.recipe), *step.repeat]
         try:
             if step.run.system:
                 configure_from(step.card, step.checkpoint, overrides)
@@ -148,6 +189,8 @@ def _fitting(table: Published, run: Run, given: str | Path, is_only_system: bool
     tasks = {run.task or table.task, run.trained_for} - {None}
     if made.system != card.name or (tasks and made.task not in tasks):
         return None
-    wanted, trained = (configure_from(card, folder, o) for o in ([*run.overrides, *run.then], []))
+    if absent_settings(card, made.recipe, run.overrides):
+        return None
+    wanted, trained = (configure_from(card, folder, o) for o in (_set_by(run, made.recipe), []))
     is_same = wanted.training_settings(card) == trained.training_settings(card)
     return folder if is_same and wanted.recipe == made.recipe else None

@@ -37,6 +37,7 @@ class Run(Checked):
     task: str | None = None
     split: str = "test"
     overrides: tuple[str, ...] = ()
+    where_set: tuple[str, ...] = ()  # more of them, for the recipes that have such a setting
     then: tuple[str, ...] = ()  # more overrides, which the training for `first_task` does without
     fps: tuple[float, ...] = ()  # those of the columns that it fills; by default, all
     trained_for: str | None = None  # the task that makes the weights, if it is another
