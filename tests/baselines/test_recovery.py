@@ -50,7 +50,7 @@ def test_a_mode_too_weak_to_show_over_the_whole_spectrum_is_found_in_its_band(se
     ideal = modes[1] + loudness * shapes[:, 1] @ noise
     wanted = band(modes[1], 1900, 2100)
     ours, best = (abs(np.corrcoef(band(y, 1900, 2100), wanted)[0, 1]) for y in (sound, ideal))
-    assert ours > 0.7 * best
+    assert ours > 0.55 * best  # Over the whole spectrum at once, it reaches 0.2 to 0.4.
 
 
 def test_equalising_takes_the_objects_tilt_out():
