@@ -11,19 +11,31 @@ lowest_fps: 1500
 inference_settings: [grid]
 settings:
   grid: 8
-  network: {width: 256, blocks: 6, dropout: 0.1}
+  network: {width: 160, blocks: 4, dropout: 0}
   training:
     channels:
       objects: [chip-bag, chip-bag, chip-bag, plant, tissue-box]  # The foam cup is held out.
       other_share: 0.3
       snr_db: [[19, 28], [19, 28], [19, 28], [12, 40], [28, 50], [38, 48]]
       slowing: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 4, 4, 8]
-    loss: {teacher: openai/whisper-base, mel: 0.3, magnitudes: 4, envelopes: 1}
-    takes: 4
-    epochs: 16
-    batch: 64
-    warmup: 300
-    rate: 0.42
+    takes: 1
     fall: linear
     clip: 1
-    decay: 0.05
+    decay: 0.02
+recipes:
+  spectra:
+    training:
+      loss: {teacher: null, mel: 0.3, magnitudes: 4, envelopes: 1}
+      epochs: 5
+      batch: 8
+      warmup: 150
+      rate: 0.35
+  # It goes on from a checkpoint of the first, as the shipped weights did.
+  taught:
+    training:
+      loss: {teacher: openai/whisper-base, mel: 0.1, magnitudes: 1, envelopes: 0.6}
+      epochs: 1
+      steps: 700
+      batch: 4
+      warmup: 20
+      rate: 0.04

@@ -8,36 +8,41 @@ batch: 1
 general_weights: {any: weights/vsg-plus}
 default_for: [vibration, speech]
 lowest_fps: 1500
-inference_settings: [recogniser, search, stage]
+inference_settings: [recogniser, eight_bits, search, stage]
 settings:
   grid: 8
 recipes:
   # The first recipe is the default. It differs from `large` only in the Whisper that reads.
   pretrained: &pretrained
     recogniser: openai/whisper-small
+    eight_bits: true
     search: {beam: 4, length_penalty: 1.0}
     network: {width: 160, blocks: 4, dropout: 0}
-    stage1:
+    stage1:  # as the restorer's recipe `spectra`
       channels:
         objects: [chip-bag, chip-bag, chip-bag, plant, tissue-box]  # The foam cup is held out.
         other_share: 0.3
         snr_db: [[19, 28], [19, 28], [19, 28], [12, 40], [28, 50], [38, 48]]
         slowing: [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 4, 4, 8]
-      loss: {teacher: openai/whisper-base, mel: 0.15, magnitudes: 0, envelopes: 0}
       takes: 1
-      epochs: 1
-      batch: 4
-      warmup: 20
-      rate: 0.04
       fall: linear
       clip: 1
+      decay: 0.02
+      loss: {teacher: null, mel: 0.3, magnitudes: 4, envelopes: 1}
+      epochs: 5
+      batch: 8
+      warmup: 150
+      rate: 0.35
     stage2:
       teacher: openai/whisper-small
-      sentences: 400
+      rank: 16
+      states: 4
+      sentences: 1200
+      seconds: 7
       epochs: 1
       batch: 4
-      warmup: 10
-      rate: 0.01
+      warmup: 15
+      rate: 0.014
       fall: linear
       clip: 1
   large:

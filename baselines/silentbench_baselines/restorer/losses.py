@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from silentbench import SAMPLE_RATE, BenchError, Checked
+from silentbench_baselines.eight_bit import can_use_eight_bits, to_eight_bits
 from silentbench_baselines.restorer.network import FFT, sounds_of, spectra_of
 from silentbench_baselines.training.loop import fast_precision
 from silentbench_baselines.vsg.encoders import Whisper, load_encoder
@@ -34,25 +35,23 @@ class Loss:
     """The least error on a spectrogram is a blur, which a recogniser reads worse than the noisy
     sound. So the main error is on a frozen Whisper encoder's states. That needs no transcript."""
 
-    def __init__(self, settings: LossSettings, is_played: bool, device: torch.device) -> None:
-        """If the spectra are to be played, they are judged as the sound that they make."""
-        self.settings, self.is_played = settings, is_played
+    def __init__(self, settings: LossSettings, device: torch.device) -> None:
         teacher = load_encoder(settings.teacher).to(device) if settings.teacher else None
         if not isinstance(teacher, Whisper | None):
             raise BenchError(f"The teacher '{settings.teacher}' must be a Whisper.")
-        self.teacher = teacher
+        if teacher and can_use_eight_bits(device):
+            to_eight_bits(teacher)
+        self.settings, self.teacher = settings, teacher
 
     def __call__(self, spectra: Tensor, speech: Tensor) -> Tensor:
-        how, sounds = self.settings, None
-        if self.is_played:
-            spectra = spectra_of(sounds := sounds_of(spectra, speech.shape[1]))
-        ours, wanted = spectra.abs() + 1e-6, spectra_of(speech).abs() + 1e-6
+        """The spectra are judged as the sound that they make."""
+        how, sounds = self.settings, sounds_of(spectra, speech.shape[1])
+        ours, wanted = spectra_of(sounds).abs() + 1e-6, spectra_of(speech).abs() + 1e-6
         total = how.magnitudes * (_compressed(ours) - _compressed(wanted)).square().mean()
         total = total + how.envelopes * (1 - _envelope_match(ours, wanted))
         if not (teacher := self.teacher):
             return total
-        mel = teacher.to_log_mel(spectra[..., :-1]) if sounds is None else teacher.log_mel(sounds)
-        return total + self._as_heard(teacher, mel, teacher.log_mel(speech))
+        return total + self._as_heard(teacher, teacher.log_mel(sounds), teacher.log_mel(speech))
 
     def _as_heard(self, teacher: Whisper, mel: Tensor, wanted: Tensor) -> Tensor:
         offset = MEL_OFFSET * torch.randn_like(mel[:, :1, :1])

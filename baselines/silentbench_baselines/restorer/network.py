@@ -33,6 +33,14 @@ def spectra_of(sounds: Tensor) -> Tensor:
     return sounds.stft(FFT, HOP, window=window, pad_mode="constant", return_complex=True)
 
 
+def heard_spectra(sounds: Tensor) -> Tensor:
+    """Of the beamformer's sounds, at the loudness of speech."""
+    sounds = sounds / sounds.std(1, keepdim=True).clamp(min=1e-12)
+    same_each_time = torch.Generator().manual_seed(0)
+    dither = torch.randn(sounds.shape[1], generator=same_each_time).to(sounds.device)
+    return spectra_of(SPEECH_RMS * (sounds + DITHER * dither))
+
+
 def sounds_of(spectra: Tensor, length: int) -> Tensor:
     window = torch.hann_window(FFT, device=spectra.device)
     return spectra.istft(FFT, HOP, window=window, length=length)
@@ -55,10 +63,7 @@ class Network(nn.Module):
     def forward(self, sounds: Tensor) -> Tensor:
         """(rows, samples) at 16 kHz to the spectra of speech with about `SPEECH_RMS`. They keep
         the phases that were heard."""
-        sounds = sounds / sounds.std(1, keepdim=True).clamp(min=1e-12)
-        same_each_time = torch.Generator().manual_seed(0)
-        dither = torch.randn(sounds.shape[1], generator=same_each_time).to(sounds.device)
-        spectra = spectra_of(SPEECH_RMS * (sounds + DITHER * dither))
+        spectra = heard_spectra(sounds)
         frames = spectra.shape[2]
         level = (spectra.abs() + 1e-6).log10().mT  # (rows, frames, frequencies)
         ranked = level[:, :: FFT // HOP].sort(dim=1).values  # The others overlap these.

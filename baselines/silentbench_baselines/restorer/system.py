@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from silentbench import SAMPLE_RATE, Checked, Example, Grid, Input
+from silentbench import SAMPLE_RATE, WORK, Checked, Example, Grid, Input
 from silentbench_baselines.beamformer import plain_sound
 from silentbench_baselines.restorer.network import Network, Shape, sounds_of
 from silentbench_baselines.restorer.training import Training, train_on_speech
@@ -36,7 +36,7 @@ class Restorer:
 
     def train(self, train: Sequence[Example], dev: Sequence[Example], out: Path) -> None:
         how = self.settings.training
-        train_on_speech(self.network, train, dev, how, is_played=True, seed=self.seed, out=out)
+        train_on_speech(self.network, train, dev, how, self.seed, out / WORK)
         write_weights(out / NETWORK_FILE, self.network.state_dict(), half=True)
 
     def predict(self, inputs: Sequence[Input]) -> list[tuple[np.ndarray, int]]:

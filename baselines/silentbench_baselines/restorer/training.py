@@ -9,7 +9,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from silentbench import WORK, BenchError, Example, atomic, duration, notify
+from silentbench import BenchError, Example, atomic, duration, notify
 from silentbench_baselines.restorer.channels import ChannelSettings, filmed
 from silentbench_baselines.restorer.losses import Loss, LossSettings
 from silentbench_baselines.restorer.network import SPEECH_RMS, Network
@@ -38,19 +38,28 @@ class Speech:
 
     def batch(self, indices: Sequence[int], device: torch.device) -> Tensor:
         """(pieces, samples), each from a random place, all at one random pace."""
-        size = round(PIECE * PACES[int(torch.randint(len(PACES), ()))])
+        size = round(PIECE * random_pace())
         rows = np.zeros((len(indices), size), np.float16)
         for row, index, place in zip(rows, indices, torch.rand(len(rows)).tolist(), strict=True):
             file, length = self.pieces[index % len(self.pieces)]
             start = round(place * (length - size))  # A short one gets silence on either side.
             part = np.fromfile(file, np.float16, min(size, length), offset=2 * max(start, 0))
             row[max(-start, 0) :][: len(part)] = part
-        sounds = torch.fft.irfft(torch.fft.rfft(torch.from_numpy(rows).to(device).float()), PIECE)
-        sounds = sounds / sounds.std(1, keepdim=True).clamp(min=1e-6)
+        sounds = at_pace(torch.from_numpy(rows).to(device).float(), PIECE)
         chance, level = torch.rand(2, len(rows), 1, device=device)
         faint = 10 ** ((SILENT_DB[0] + level * (SILENT_DB[1] - SILENT_DB[0])) / 20)
         noise = faint * torch.randn_like(sounds)
         return SPEECH_RMS * torch.where(chance < SILENT_SHARE, noise, sounds)
+
+
+def random_pace() -> float:
+    return PACES[int(torch.randint(len(PACES), ()))]
+
+
+def at_pace(sounds: Tensor, length: int) -> Tensor:
+    """(rows, samples) played faster or slower to last so many samples, with an RMS of 1."""
+    sounds = torch.fft.irfft(torch.fft.rfft(sounds), length)
+    return sounds / sounds.std(1, keepdim=True).clamp(min=1e-6)
 
 
 def _store(folder: Path, example: Example) -> tuple[Path, int]:
@@ -66,12 +75,10 @@ def train_on_speech(
     train: Sequence[Example],
     dev: Sequence[Example],
     how: Training,
-    *,
-    is_played: bool,
     seed: int,
-    out: Path,
+    work: Path,
 ) -> None:
-    """Of each example, only the sound is used. `is_played` is as in `Loss`."""
+    """Of each example, only the sound is used."""
     if not how.epochs:
         return
     train, dev = ([each for each in part if each.has_audio] for part in (train, dev))
@@ -80,8 +87,8 @@ def train_on_speech(
             "This system learns from speech, and these videos come without sound. Add an audio "
             "column, or name a speech corpus with --speech PATH."
         )
-    device, folder = network.out.weight.device, out / WORK / "speech"
-    error = Loss(how.loss, is_played, device)
+    device, folder = network.out.weight.device, work / "speech"
+    error = Loss(how.loss, device)
     speech = Speech(train, folder, "Reading speech")
     held_out = Speech(dev[:DEV_PIECES], folder, "Reading development speech")
 
@@ -112,7 +119,7 @@ def train_on_speech(
         how,
         width=network.out.in_features,
         seed=seed,
-        state_file=out / WORK / "restoring.pt",
+        state_file=work / "restoring.pt",
         title="Training",
         after_epoch=report,
     )

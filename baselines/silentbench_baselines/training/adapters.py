@@ -6,9 +6,9 @@ from torch import Tensor, nn
 class Adapter(nn.Module):
     """What is added to a frozen layer's output. It starts as nothing; `scale` speeds it up."""
 
-    def __init__(self, width: int, rank: int, scale: float) -> None:
+    def __init__(self, width: int, rank: int, scale: float, inputs: int | None = None) -> None:
         super().__init__()
-        self.scale, self.down = scale, nn.Linear(width, rank, bias=False)
+        self.scale, self.down = scale, nn.Linear(inputs or width, rank, bias=False)
         self.up = silent(nn.Linear(rank, width))
 
     def forward(self, x: Tensor) -> Tensor:

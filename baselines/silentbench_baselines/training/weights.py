@@ -76,9 +76,11 @@ def read_weights(path: Path, framework: Literal["numpy", "torch"]) -> dict[str, 
     return stored
 
 
-def load_network(path: Path, network: torch.nn.Module) -> None:
+def load_network(path: Path, network: torch.nn.Module, but: tuple[str, ...] = ()) -> None:
+    """Weights whose names start with one of `but` are left out."""
+    weights = read_weights(path, "torch")
     try:
-        network.load_state_dict(read_weights(path, "torch"))
+        network.load_state_dict({k: v for k, v in weights.items() if not k.startswith(but)})
     except RuntimeError as error:
         raise BenchError(
             f"{path} holds the weights of another network, or of another size. Use the system "

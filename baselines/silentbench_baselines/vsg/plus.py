@@ -21,8 +21,8 @@ from silentbench import Example, Input
 from silentbench_baselines.beamformer import plain_sound
 from silentbench_baselines.gmm_hmm.language_model import END_NUMBER, NO_STATE, follow, kneser_ney
 from silentbench_baselines.vsg.encoders import Encoder
-from silentbench_baselines.vsg.plus_pretrained import PretrainedPlus
 from silentbench_baselines.vsg.reader import EOS, Reader, StageWeights, Vocabulary
+from silentbench_baselines.vsg.restored.system import PretrainedPlus
 from silentbench_baselines.vsg.settings import LanguageSettings, PlusSettings
 from silentbench_baselines.vsg.system import TwoStageSystem
 from silentbench_baselines.vsg.transformer import AttentionReader

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from silentbench import SAMPLE_RATE, BenchError, Example
+from silentbench_baselines.eight_bit import can_use_eight_bits, to_eight_bits
 from silentbench_baselines.pretrained import (
     WHISPER_SECONDS,
     fetching,
@@ -34,7 +36,9 @@ ADAPTER_SCALE = 6
 class WholeWhisper(Whisper):
     """All that is frozen, which the readers of both stages share."""
 
-    def __init__(self, name: str, device: str, setting: str = "system.encoder.name") -> None:
+    def __init__(
+        self, name: str, device: str, setting: str = "system.encoder.name", eight_bits: bool = False
+    ) -> None:
         with fetching(name, setting):
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
             if config.model_type != "whisper":
@@ -48,9 +52,15 @@ class WholeWhisper(Whisper):
             for module in model.modules():
                 if isinstance(module, nn.Linear):
                     module.bfloat16()
+        self.size: int = model.num_parameters()
+        to_logits = partial(functional.linear, weight=model.model.decoder.embed_tokens.weight)
+        if eight_bits and can_use_eight_bits(torch.device(device)):
+            to_eight_bits(model)
+            to_logits = model.proj_out.forward
         prefer_plain_attention(model.to(device))
         super().__init__(model.model.encoder)
         self.decoder: Any = model.model.decoder.eval().requires_grad_(False)
+        self.to_logits: Callable[[Tensor], Tensor] = to_logits
         self.tokenizer, self.generation = tokenizer, model.generation_config
 
     def prompt(self, language: str) -> list[int]:
@@ -68,6 +78,7 @@ class WhisperDecoder(nn.Module):
         super().__init__()
         self._frozen = [whisper.decoder]  # A list keeps it out of this module's weights.
         self._tokenizer, self._prompt_of = whisper.tokenizer, whisper.prompt
+        self._to_logits = whisper.to_logits
         self.heads = whisper.decoder.config.decoder_attention_heads
         self.prompt, self.end = whisper.prompt(language), whisper.generation.eos_token_id
         self.adapters: Any = nn.ModuleList(
@@ -133,7 +144,7 @@ class WhisperDecoder(nn.Module):
         return frozen.layer_norm(x)
 
     def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states, self._frozen[0].embed_tokens.weight).float()
+        return self._to_logits(states).float()
 
     def _to_text(self, layer: Any, x: Tensor, said: KeysValues | None) -> tuple[Tensor, KeysValues]:
         own, x = layer.self_attn, layer.self_attn_layer_norm(x)
