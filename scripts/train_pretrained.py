@@ -1,6 +1,6 @@
-"""Train the shipped weights of VSG's `pretrained` recipe.
+"""Train the weights for real speech that ship with vsg-base, vsg-large, vsg-plus and restorer.
 
-Usage: train_pretrained.py SYSTEM COMMON_VOICE LIBRISPEECH OUT [key=value ...]
+Usage: train_pretrained.py SYSTEM COMMON_VOICE LIBRISPEECH OUT [CHECKPOINT] [key=value ...]
 """
 
 import re
@@ -62,17 +62,19 @@ def balanced(items: list[Item]) -> list[Item]:
     return kept
 
 
-def main(system: str, common_voice: str, librispeech: str, out: str, *overrides: str) -> None:
+def main(system: str, common_voice: str, librispeech: str, out: str, *more: str) -> None:
+    overrides = [word for word in more if "=" in word]
+    start = next((Path(word) for word in more if word not in overrides), None)
     card, items = find_card(system), mandarin(Path(common_voice))
     if system in ("vsg-base", "vsg-large"):
         items += women(Path(librispeech))
         items = [item for item in items if soundfile.info(item.path).duration <= LONGEST_SECONDS]
-        overrides = ("recipe=pretrained", "condition=strong", *overrides)
+        overrides = ["recipe=pretrained", "condition=strong", *overrides]
     else:
         items = balanced(items + english(Path(librispeech)))
     task = TASKS["vibration-audio" if card.produces == "speech" else "vibration-cer"]
     dataset = Dataset("commonvoice+librispeech", items)
-    Training(card, configure(card, overrides), task, dataset).train_into(Path(out))
+    Training(card, configure(card, overrides), task, dataset, start=start).train_into(Path(out))
 
 
 if __name__ == "__main__":

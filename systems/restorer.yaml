@@ -35,7 +35,7 @@ recipes:
     training:
       loss: {teacher: openai/whisper-base, mel: 0.1, magnitudes: 1, envelopes: 0.6}
       epochs: 1
-      steps: 700
+      steps: 600
       batch: 4
       warmup: 20
       rate: 0.04

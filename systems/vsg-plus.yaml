@@ -37,7 +37,7 @@ recipes:
       teacher: openai/whisper-small
       rank: 16
       states: 4
-      sentences: 1200
+      sentences: 1100
       seconds: 7
       epochs: 1
       batch: 4
