@@ -1,31 +1,27 @@
-"""`vsg-plus` beside `vsg-large`. They take turns on each video, so a busy moment falls on both.
+"""`vsg-plus` beside stock Whisper on the beamformer. They take turns on each video, so a busy
+moment falls on both.
 
-Usage: vsg_plus.py PLUS_CHECKPOINT LARGE_CHECKPOINT DATASET PATH [SPLITS]
+Usage: vsg_plus.py TASK DATASET PATH
 """
 
 import sys
 import time
-from pathlib import Path
 
 from silentbench import Data, track
 from silentbench.devices import hardware
 from silentbench.systems.chain import find_chain
-from silentbench.systems.checkpoint import Checkpoint
 from silentbench.tasks.selection import select_test
 from silentbench.tasks.task import find_task
 from silentbench.vibration.settings import Condition
 
-VIDEOS = 25
+SYSTEMS = ("vsg-plus", "beamformer+whisper-small")
+VIDEOS = 10
 
 
-def main() -> None:
-    plus, large, dataset, path, *splits = sys.argv[1:]
-    training = Checkpoint.read(Path(plus))
-    assert training, f"{plus} is not a checkpoint."
-    task, data = find_task(training.task), Data(dataset, path, splits[0] if splits else None)
-    test = select_test(task, data.load(), "test", Condition(), 0, VIDEOS + 1)
-    checkpoints = {"vsg-plus": plus, "vsg-large": large}
-    systems = {name: find_chain(name, task, c, []) for name, c in checkpoints.items()}
+def main(task_name: str, dataset: str, path: str) -> None:
+    task = find_task(task_name)
+    test = select_test(task, Data(dataset, path).load(), "test", Condition(), 0, VIDEOS + 1)
+    systems = {name: find_chain(name, task).with_weights(None) for name in SYSTEMS}
     spent: dict[str, list[float]] = {name: [] for name in systems}
     for item in track(test.items, "Reading"):
         for name, system in systems.items():
@@ -38,4 +34,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
