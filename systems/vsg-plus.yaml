@@ -37,12 +37,12 @@ recipes:
       teacher: openai/whisper-small
       rank: 16
       states: 4
-      sentences: 1100
+      sentences: 1000
       seconds: 7
       epochs: 1
       batch: 4
       warmup: 15
-      rate: 0.014
+      rate: 0.012
       fall: linear
       clip: 1
   large:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,14 +52,12 @@ class WholeWhisper(Whisper):
                 if isinstance(module, nn.Linear):
                     module.bfloat16()
         self.size: int = model.num_parameters()
-        to_logits = partial(functional.linear, weight=model.model.decoder.embed_tokens.weight)
         if eight_bits and can_use_eight_bits(torch.device(device)):
             to_eight_bits(model)
-            to_logits = model.proj_out.forward
         prefer_plain_attention(model.to(device))
         super().__init__(model.model.encoder)
         self.decoder: Any = model.model.decoder.eval().requires_grad_(False)
-        self.to_logits: Callable[[Tensor], Tensor] = to_logits
+        self.to_logits: Callable[[Tensor], Tensor] = model.proj_out.forward
         self.tokenizer, self.generation = tokenizer, model.generation_config
 
     def prompt(self, language: str) -> list[int]:
@@ -144,6 +141,9 @@ class WhisperDecoder(nn.Module):
         return frozen.layer_norm(x)
 
     def logits(self, states: Tensor) -> Tensor:
+        # A gradient here is thousands of tiny probabilities, which 8 bits would round away.
+        if states.requires_grad:
+            return functional.linear(states, self._frozen[0].embed_tokens.weight).float()
         return self._to_logits(states).float()
 
     def _to_text(self, layer: Any, x: Tensor, said: KeysValues | None) -> tuple[Tensor, KeysValues]:

@@ -27,7 +27,7 @@ LANGUAGES = ("zh", "en")  # between which it chooses, when it is told none
 ADAPTED = ("self_attn.q_proj", "self_attn.v_proj", "self_attn.out_proj", "fc2")  # in the encoder
 # Whisper trusts what sounds clean, even where it is the restorer's guess. So it hears the restored
 # sound under the noisy one, and learns how far to turn each up at each frequency.
-RESTORED_SHARE, GAIN_SCALE = 0.3, 20
+RESTORED_SHARE, GAIN_SCALE = 0.3, 5
 
 
 class RestoringReader(nn.Module):
