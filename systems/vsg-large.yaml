@@ -8,7 +8,7 @@ python: silentbench_baselines.vsg.system:Vsg
 batch: 1
 demo_weights: weights/vsg-large
 general_weights: {zh: weights/vsg-large-pretrained}
-inference_settings: [search, voting, stage]
+inference_settings: [search, voting, stage, eight_bits]
 settings:
   shrinkage: {train: true}
   search: {beam: 10, length_penalty: 1.0}
@@ -50,6 +50,7 @@ recipes:
     encoder: {name: openai/whisper-small}
     shrinkage: {channels: 256, blocks: 8}
     decoder: {rank: 8}
+    eight_bits: false
     stage1: null
     stage2:
       signals: 32

@@ -156,6 +156,7 @@ class UnmaskedEncoderSettings(EncoderSettings):
 
 class PretrainedSettings(VotedSettings):
     encoder: UnmaskedEncoderSettings
+    eight_bits: bool
     stage1: None
     shrinkage: MelShrinkageSettings
     decoder: AdapterSettings

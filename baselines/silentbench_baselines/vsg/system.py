@@ -188,7 +188,8 @@ class Vsg(TwoStageSystem):
 
     def frozen(self) -> Encoder:
         if isinstance(self.settings, PretrainedSettings):
-            return WholeWhisper(self.settings.encoder.name, self.device)
+            how = self.settings
+            return WholeWhisper(how.encoder.name, self.device, eight_bits=how.eight_bits)
         return super().frozen()
 
     def reader(self, stage: StageWeights) -> Reader:
