@@ -72,12 +72,11 @@ def beamform(
     for component, weight in zip(spectra.numpy(), weights, strict=True):
         combined += component * weight[:, None]
 
-    power = abs(combined) ** 2
-    noise = float(np.median(noise_power(power))) + 1e-9 * power.mean() + 1e-30  # It is white.
+    power = over_noise(combined)
     if denoise:
-        combined *= _wiener_gain(power / noise)
+        combined *= wiener_gain(power)
     if equalise:
-        combined *= _equaliser(power.mean(1) / noise, fft.rfftfreq(size, 1 / fps))[:, None]
+        combined *= _equaliser(power.mean(1), fft.rfftfreq(size, 1 / fps))[:, None]
     sound = torch.from_numpy(combined).istft(size, hop, window=window, length=signals.shape[1])
     return (sound / (sound.abs().max() or 1)).numpy()
 
@@ -169,7 +168,13 @@ def _smoothed(values: np.ndarray, width: float) -> np.ndarray:
     return np.tensordot(kernels / kernels.sum(1, keepdims=True), values, 1)
 
 
-def _wiener_gain(power: np.ndarray) -> np.ndarray:
+def over_noise(spectra: np.ndarray) -> np.ndarray:
+    """The power of (frequencies, frames) over that of their noise, which is white."""
+    power = abs(spectra) ** 2
+    return power / (float(np.median(noise_power(power))) + 1e-9 * power.mean() + 1e-30)
+
+
+def wiener_gain(power: np.ndarray) -> np.ndarray:
     """From the (frequencies, frames) of power over the noise's."""
     smooth = gaussian_filter(_smoothed(power, POWER_SMOOTHING), CELL_SMOOTHING)
     return np.maximum((1 - 1 / np.maximum(smooth, 1)) ** SUPPRESSION, LEAST_GAIN)

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from silentbench import SAMPLE_RATE, WORK, Checked, Example, Grid, Input
-from silentbench_baselines.beamformer import plain_sound
-from silentbench_baselines.restorer.network import Network, Shape, sounds_of
+from silentbench_baselines.beamformer import over_noise, plain_sound, wiener_gain
+from silentbench_baselines.restorer.network import Network, Shape, heard_spectra, sounds_of
 from silentbench_baselines.restorer.training import Training, train_on_speech
 from silentbench_baselines.training.weights import NETWORK_FILE, load_network, write_weights
 
@@ -57,5 +57,8 @@ class Restorer:
     def _restore_part(self, sound: np.ndarray) -> np.ndarray:
         if not np.ptp(sound):
             return np.zeros_like(sound)
-        spectra = self.network(torch.from_numpy(sound)[None].to(self.device))
-        return sounds_of(spectra, len(sound))[0].cpu().numpy()
+        sounds = torch.from_numpy(sound)[None].to(self.device)
+        # A band that was filled in has the noise's phases, and is rough, so it is played softer.
+        heard = wiener_gain(over_noise(heard_spectra(sounds)[0].cpu().numpy())).mean(1)
+        gains = torch.from_numpy(heard / heard.max()).to(sounds)[:, None]
+        return sounds_of(gains * self.network(sounds), len(sound))[0].cpu().numpy()
