@@ -83,6 +83,11 @@ def test_every_ablation_is_measured_from_one_stage_1_for_each_decoder(bench, toy
     assert again.out == done.out and "more training" not in again.err
 
 
+def test_a_rows_cells_of_speech_and_video_share_their_training_in_any_condition(bench, toy):
+    assert bench("reproduce vsg-5 --data corpus --row 6 condition=strong").status == 0
+    assert (len(trainings("speech")), len(trainings("vibration"))) == (1, 1)
+
+
 def test_a_stopped_table_goes_on_and_seeds_are_averaged(bench, toy):
     write("stop", "")
     with pytest.raises(KeyboardInterrupt):

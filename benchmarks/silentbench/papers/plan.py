@@ -55,9 +55,13 @@ class Step:
 
     @property
     def overrides(self) -> list[str]:
-        """In a table of speech and video, the simulator's settings are for the video alone."""
+        return self.overrides_for(self.task)
+
+    def overrides_for(self, task: Task) -> list[str]:
+        """To test or to train. In a table of speech and video, the simulator's settings are for
+        the video alone."""
         own = self.repeat
-        if len(self.request.table.tasks) > 1 and not self.task.input.can_simulate:
+        if len(self.request.table.tasks) > 1 and not task.input.can_simulate:
             own = [o for o in own if key_of(o).split(".")[0] not in SIMULATOR_KEYS]
         return [*_set_by(self.run, self.recipe), *own]
 
