@@ -96,6 +96,12 @@ def to_eight_bits(model: nn.Module) -> None:
                 setattr(owner, name, EightBitLinear(layer.weight, layer.bias))
 
 
+def count_eight_bit(model: nn.Module) -> int:
+    """The weights that are no longer among its parameters."""
+    layers = (each for each in model.modules() if isinstance(each, EightBitLinear))
+    return sum(layer.matrix.codes.numel() for layer in layers)
+
+
 def _rotated(rows: Tensor) -> Tensor:
     """A few of a Transformer's channels are far larger than the rest, and would take all the bits.
     This spreads each over its neighbours. It keeps products as they are, and is its own inverse."""

@@ -49,7 +49,7 @@ def test_the_shipped_weights_never_heard_the_foam_cup_and_are_what_the_cards_des
 @pytest.mark.hub
 def test_another_whisper_reads_without_the_adapters_and_finds_the_language(hub, real_data):
     overrides = [f"system.recogniser={hub('openai/whisper-tiny')}"]
-    english = next((real_data / "pesq").glob("speech.wav"))
+    english = real_data / "pesq/speech.wav"
     chinese, other = (
         transcribe(file, overrides=overrides).cues[0].text for file in (real_data / SPEECH, english)
     )
@@ -117,7 +117,7 @@ def film_as_motion(sound, monkeypatch, pixels):
 @pytest.mark.slow
 def test_a_real_chip_bags_motion_is_read_with_no_option(hub, real_data, monkeypatch):
     hub("openai/whisper-small")
-    sound = read_audio(next((real_data / "visual-microphone").glob("recover*-20000fps.wav")))
+    sound = read_audio(real_data / "visual-microphone/recovered-20000fps.wav")
     file, view = film_as_motion(sound, monkeypatch, 0.05)
     text = " ".join(cue.text for cue in transcribe(file, view=view).cues)
     assert count_edits(*(normalise(each, "en").split() for each in (MARY, text))).errors <= 2

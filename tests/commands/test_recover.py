@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -19,6 +20,7 @@ from silentbench.vibration.simulator.scene import Scene
 RAW = "--raw 32x32:8 --fps 2000"
 VIEW = View(raw=(32, 32, 8), fps=2000)
 HUMS = """
+import av
 import numpy as np
 
 class System:
@@ -125,6 +127,16 @@ def test_a_real_face_is_known_whatever_rate_is_claimed(defaults, real_data):
         pytest.skip(str(error))
     with pytest.raises(BenchError, match="shows a face"):
         recover(real_data / "grid/s1/bbaf2n.mpg", "b.wav", View(fps=16_000))
+
+
+def test_a_file_that_holds_only_sound_is_not_called_damaged(defaults):
+    with av.open("a.mkv", "w") as file:
+        stream = file.add_stream("flac", RATE)
+        sound = av.AudioFrame.from_ndarray(babble(0)[None], "flt", "mono")
+        sound.sample_rate = RATE
+        file.mux([*stream.encode(sound), *stream.encode()])
+    with pytest.raises(BenchError, match="holds no video"):
+        transcribe("a.mkv")
 
 
 def test_a_videos_reference_sound_is_not_written_over(defaults):

@@ -156,7 +156,7 @@ class UnmaskedEncoderSettings(EncoderSettings):
 
 class PretrainedSettings(VotedSettings):
     encoder: UnmaskedEncoderSettings
-    eight_bits: bool
+    eight_bits: bool = False
     stage1: None
     shrinkage: MelShrinkageSettings
     decoder: AdapterSettings

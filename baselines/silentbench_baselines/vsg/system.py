@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from silentbench import WORK, BenchError, Example, Input, duration, notify
+from silentbench_baselines.eight_bit import count_eight_bit
 from silentbench_baselines.pretrained import revision
 from silentbench_baselines.training.weights import (
     opening,
@@ -79,7 +80,8 @@ class TwoStageSystem(ABC):
             raise BenchError(f"{checkpoint} holds no weights of stage {self.settings.stage}.")
         self._readers = {n: self._build(stage) for n, stage in self._stages.items()}
         reader = self._readers[max(self._readers)]
-        self.parameter_count = sum(values.numel() for values in reader.parameters())
+        own = sum(values.numel() for values in reader.parameters())
+        self.parameter_count = own + count_eight_bit(reader)
         if self.upsampling:
             self.upsampling.load(checkpoint)
 

@@ -13,16 +13,16 @@ from silentbench.evaluation.predict import check_can_time_out, predict_all
 from silentbench.lips.landmarks import detect
 from silentbench.media.activity import Span
 from silentbench.media.face_video import open_footage
-from silentbench.media.readers import has_ordinary_rate
+from silentbench.media.readers import has_ordinary_rate, records_capture_rate
 from silentbench.media.video import WHOLE, View
 from silentbench.storage import cache_folder, digest, exclusive
 from silentbench.systems.card import Card, installed_cards, read_card
-from silentbench.systems.chain import Chain, find_cards, find_chain, joined
+from silentbench.systems.chain import Chain, checkpoint_owner, find_cards, find_chain, joined
 from silentbench.systems.checkpoint import Checkpoint, demo_weights, means_demo
 from silentbench.tasks.outputs import Prediction, Produces
 from silentbench.tasks.selection import Selection
 from silentbench.tasks.sources import INPUTS, Accepts, Source
-from silentbench.tasks.task import ANY_LANGUAGE, ASR_CER, ASR_WER, TASKS, Task
+from silentbench.tasks.task import ASR_CER, ASR_WER, TASKS, Task
 from silentbench.vibration.settings import Condition
 
 LOWEST_FPS = 200  # Below it, not even the pitch of a deep voice is under half the rate.
@@ -50,17 +50,21 @@ class OneFile:
         language: str | None = None,
     ) -> Self:
         """With no system named, it is the checkpoint's, or else the default for what is shown."""
+        if language not in (None, "zh", "en"):
+            raise BenchError(f"The language must be zh or en, not '{language}'.")
         item = Item("whole", existing(file).absolute(), "", view=view or WHOLE)
         if not system and checkpoint and (made := Checkpoint.read(Path(checkpoint))):
             system = made.system
         system = system or _default_system(item, produces)
         cards = find_cards(system)
-        task = _task(cards, item, produces, _language(cards, checkpoint, language))
+        owner = checkpoint_owner(cards, checkpoint) if checkpoint else None
+        spoken = language or _language(cards[-1], checkpoint if owner is cards[-1] else None)
+        task = _task(cards, item, produces, spoken)
         (source,) = task.input.sources(item, Condition(), 0)
         source.check(is_scanned=True)  # before the system takes its time to load
         if task.accepts == "vibration":
             # A user's own weights may know slower video than the card's do.
-            _check_rate(item, source.video().fps, None if checkpoint else cards[0])
+            _check_rate(item, source.video().fps, [card for card in cards if card is not owner])
         chain = find_chain(system, task, checkpoint, overrides).with_weights(None)
         if chain.timeout:
             check_can_time_out()
@@ -84,7 +88,9 @@ class OneFile:
             for start, end in map(self.in_file, spans)
         ]
         test = Selection(self.task, Dataset("file", items), "test", items, Condition(), 0)
-        work = cache_folder("runs") / digest(test.key(), self.chain.key(), self.task.name)
+        work = cache_folder("runs") / digest(
+            test.key(), self.chain.key(), self.task.name, self.task.language
+        )
         with exclusive(work, wait=True):
             outcome = predict_all(self.chain, test, work)
             yield list(map(outcome.predictions.get, [item.id for item in items]))
@@ -110,23 +116,28 @@ def _shown(item: Item) -> Accepts:
         return "speech"
     if item.view.mouth_only:
         return "lips"
+    if not has_ordinary_rate(item.path) or records_capture_rate(item.path):
+        return "vibration"
+    video = open_footage(item.path, item.view.model_copy(update=WHOLE_TIME))
+    # A camera's long file would be decoded up to each frame that is searched.
+    searched = 1 if (item.view.fps or 0) > LOWEST_FPS else FRAMES_SEARCHED
+    frames = (
+        next(video.read(n, n + 1, 1))[0] for n in range(0, video.count, -(-video.count // searched))
+    )
     # Without the means to find a face, its video is still refused for its rate.
     with suppress(CannotRun):
-        if has_ordinary_rate(item.path):
-            video = open_footage(item.path, item.view.model_copy(update=WHOLE_TIME))
-            places = range(0, video.count, -(-video.count // FRAMES_SEARCHED))
-            if video.is_mouth or any(detect(next(video.read(n, n + 1, 1))[0]) for n in places):
-                return "lips"
+        if video.is_mouth or any(map(detect, frames)):
+            return "lips"
     return "vibration"
 
 
-def _check_rate(item: Item, fps: float, card: Card | None) -> None:
+def _check_rate(item: Item, fps: float, cards: list[Card]) -> None:
     if fps < LOWEST_FPS:
         raise BenchError(
             f"At {fps:g} fps, {item.path.name} holds nothing above {fps / 2:g} Hz, and so no "
             "speech. If it was captured faster, give that rate with --fps."
         )
-    if card and fps < (card.lowest_fps or 0):
+    if card := next((each for each in cards if fps < (each.lowest_fps or 0)), None):
         raise BenchError(
             f"'{card.name}' needs {card.lowest_fps:,g} fps or more, and at {fps:,g} it would "
             f"invent speech. `bench extract` writes what {item.path.name} holds, up to "
@@ -134,16 +145,13 @@ def _check_rate(item: Item, fps: float, card: Card | None) -> None:
         )
 
 
-def _language(cards: list[Card], checkpoint: str | Path | None, language: str | None) -> str:
-    if language not in (None, "zh", "en"):
-        raise BenchError(f"The language must be zh or en, not '{language}'.")
-    folders = [demo_weights(card) for card in cards] if means_demo(checkpoint) else [checkpoint]
-    records = [Checkpoint.read(Path(folder)) for folder in folders if folder]
-    trained = [TASKS[each.task].language for each in records if each and TASKS.is_ours(each.task)]
-    shipped = [spoken for card in cards for spoken in card.general_weights if not checkpoint]
-    if ANY_LANGUAGE not in cards[-1].general_weights:  # Only the last one writes a language.
-        shipped = [spoken for spoken in shipped if spoken != ANY_LANGUAGE]
-    return language or next(iter([*trained, *shipped]), "en")
+def _language(card: Card, checkpoint: str | Path | None) -> str:
+    """That of the weights with which `card` runs."""
+    if not checkpoint:
+        return next(iter(card.general_weights), "en")
+    folder = demo_weights(card) if means_demo(checkpoint) else Path(checkpoint)
+    made = folder and Checkpoint.read(folder)
+    return TASKS[made.task].language if made and TASKS.is_ours(made.task) else "en"
 
 
 def _task(cards: list[Card], item: Item, produces: Produces, language: str) -> Task:

@@ -36,9 +36,7 @@ ENTRY_SPACING = 12  # frames, at least, between the places that the index keeps
 
 def open_container(path: Path, view: View) -> Video:
     with av.open(path.absolute()) as container:
-        if not container.streams.video:
-            raise BenchError(f"{path} holds no video.")
-        stream = container.streams.video[0]
+        stream = _video_stream(container, path)
         check_frame_size(stream, path)
         index = _index(path, file_state(path))
         count, entries, times = index.count, index.entries, index.times
@@ -72,6 +70,12 @@ def open_container(path: Path, view: View) -> Video:
 
     video = Video(count, first.height, first.width, bits, fps, read)
     return oriented(timed(video, index.timing, path), display_orientation(first, path))
+
+
+def _video_stream(container: av.container.InputContainer, path: Path) -> av.VideoStream:
+    if not container.streams.video:
+        raise BenchError(f"{path} holds no video. To use its sound, export that as WAV or FLAC.")
+    return container.streams.video[0]
 
 
 def playback_rate(path: Path) -> float:
@@ -129,7 +133,7 @@ def _index(path: Path, version: str) -> _Index:
     entries, times, stamps = [0], [0], array("d")
     is_in_order = is_timed = True
     with av.open(path.absolute()) as container:
-        stream = container.streams.video[0]
+        stream = _video_stream(container, path)
         for packet in container.demux(stream):
             if not packet.size:
                 is_in_order &= packet.pts is None

@@ -71,6 +71,11 @@ def has_ordinary_rate(path: Path) -> bool:
     return 0 < _playback_rate(path) <= HIGHEST_PLAYBACK_FPS
 
 
+def records_capture_rate(path: Path) -> bool:
+    with decoding(path):
+        return _open(path, View()).fps > 0
+
+
 def _playback_rate(path: Path) -> float:
     if not (_readers().get(path.suffix.lower()) is FFMPEG and path.is_file()):
         return 0

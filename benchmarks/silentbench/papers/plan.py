@@ -135,6 +135,8 @@ def plan(request: Request, systems: Sequence[str], checkpoints: Sequence[str | P
             for folder, each in product(folders, table.runs_of(run))
             if request.dev or each.split != "dev"
         ]
+        if not own:
+            raise BenchError(f"Those rows of {table.name} are of the dev split. Drop --no-dev.")
         _check_overrides(own)
         steps += own
     return steps

@@ -188,7 +188,7 @@ def find_chain(
     """The cards and their settings. Nothing is loaded or trained yet."""
     cards = find_cards(system, task)
     joined(cards).check_fits(task)
-    owner = _owner(cards, checkpoint) if checkpoint else None
+    owner = checkpoint_owner(cards, checkpoint) if checkpoint else None
     systems: list[System] = []
     for card, own in zip(cards, route(cards, overrides), strict=True):
         given = find_checkpoint(card, checkpoint) if card is owner else None
@@ -236,7 +236,7 @@ def joined(cards: Sequence[Card]) -> Card:
     )
 
 
-def _owner(cards: Sequence[Card], checkpoint: str | Path) -> Card:
+def checkpoint_owner(cards: Sequence[Card], checkpoint: str | Path) -> Card:
     """The system that `--checkpoint` is for."""
     if len(cards) == 1:
         return cards[0]

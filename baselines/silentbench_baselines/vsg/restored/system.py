@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from silentbench import WORK, Checked, Example, Grid, Input
+from silentbench import WORK, Checked, Example, Grid, Input, notify
 from silentbench_baselines.beamformer import plain_sound
 from silentbench_baselines.pretrained import revision
 from silentbench_baselines.restorer.network import Shape
@@ -49,6 +49,9 @@ class PretrainedPlus:
 
     def load(self, checkpoint: Path) -> None:
         unfit = () if self.settings.is_adapted else ADAPTERS
+        if unfit and self.settings.stage2.rank:
+            teacher = self.settings.stage2.teacher
+            notify(f"The adapters fit only a Whisper named {Path(teacher).name}, and are left out.")
         load_network(checkpoint / NETWORK_FILE, self.reader, but=unfit)
         self._start = checkpoint
 
