@@ -61,7 +61,7 @@ class Step:
         """To test or to train. In a table of speech and video, the simulator's settings are for
         the video alone."""
         own = self.repeat
-        if len(self.request.table.tasks) > 1 and not task.input.can_simulate:
+        if self.request.table.tasks != [task.name] and not task.input.can_simulate:
             own = [o for o in own if key_of(o).split(".")[0] not in SIMULATOR_KEYS]
         return [*_set_by(self.run, self.recipe), *own]
 
