@@ -8,14 +8,15 @@ batch: 1
 general_weights: {any: weights/vsg-plus}
 default_for: [vibration, speech]
 lowest_fps: 1500
-inference_settings: [recogniser, eight_bits, search, stage]
+inference_settings: [recogniser, eight_bits, silent_frames, search, stage]
 settings:
   grid: 8
 recipes:
-  # The first recipe is the default. It differs from `large` only in the Whisper that reads.
+  # The first recipe is the default. `large` has the same weights, and another Whisper.
   pretrained: &pretrained
     recogniser: openai/whisper-small
     eight_bits: true
+    silent_frames: 64
     search: {beam: 4, length_penalty: 1.0}
     network: {width: 160, blocks: 4, dropout: 0}
     stage1:  # as the restorer's recipe `spectra`
@@ -48,6 +49,7 @@ recipes:
   large:
     <<: *pretrained
     recogniser: openai/whisper-large-v3-turbo
+    silent_frames: 256  # With 64, this Whisper often stops after a word.
   # These two train a reader from nothing. Each has the encoder and the training data of
   # `vsg-large`'s recipe of the same name.
   quick:

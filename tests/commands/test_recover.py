@@ -131,9 +131,9 @@ def test_a_real_face_is_known_whatever_rate_is_claimed(defaults, real_data):
 
 def test_a_file_that_holds_only_sound_is_not_called_damaged(defaults):
     with av.open("a.mkv", "w") as file:
-        stream = file.add_stream("flac", RATE)
+        stream = file.add_stream("pcm_s16le", RATE)
         sound = av.AudioFrame.from_ndarray(babble(0)[None], "flt", "mono")
-        sound.sample_rate = RATE
+        sound.sample_rate, sound.pts = RATE, 0
         file.mux([*stream.encode(sound), *stream.encode()])
     with pytest.raises(BenchError, match="holds no video"):
         transcribe("a.mkv")

@@ -77,6 +77,7 @@ class Whisper(Encoder):
     """Whisper's encoder, cut to the input's length instead of padded to 30 seconds."""
 
     FFT, HOP = 400, 160
+    silent_frames = SILENT_FRAMES
 
     def __init__(self, model: Any) -> None:
         size = model.config
@@ -112,7 +113,7 @@ class Whisper(Encoder):
         silence = (mel.detach().amax((1, 2), keepdim=True) - 2).expand(-1, mel.shape[1], PAUSE + 4)
         front = self.from_mel(torch.cat([mel, silence], dim=2))
         own = min(front.shape[1] - 2, len(positions))  # The last ones meet the convolutions' edge.
-        few = min(len(positions) - own, SILENT_FRAMES)
+        few = min(len(positions) - own, self.silent_frames)
         places = torch.linspace(own, len(positions) - 1, few, device=mel.device).round().long()
         silent = front[:, -2:-1] + positions[places]
         states = torch.cat([front[:, :own] + positions[:own], silent], dim=1)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import NonNegativeInt
 
 from silentbench import WORK, Checked, Example, Grid, Input, notify
 from silentbench_baselines.beamformer import plain_sound
@@ -24,6 +25,7 @@ class Settings(Checked):
     grid: Grid
     recogniser: str  # a Whisper, on the hub or in a folder
     eight_bits: bool
+    silent_frames: NonNegativeInt  # that stand for Whisper's padding
     search: SearchSettings
     network: Shape
     stage1: Training
@@ -40,6 +42,7 @@ class PretrainedPlus:
         self.settings = how = Settings.parse(settings, "VSG+'s settings")
         self.language, self.seed, self.device = language, seed, device
         whisper = WholeWhisper(how.recogniser, device, "system.recogniser", how.eight_bits)
+        whisper.silent_frames = how.silent_frames
         torch.manual_seed(seed)
         rank = how.stage2.rank * how.is_adapted
         self.reader = RestoringReader(whisper, how.network, rank, language).to(device).eval()
