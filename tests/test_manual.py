@@ -78,6 +78,8 @@ def stand_ins(monkeypatch, tmp_path_factory):
         card = cards.read_card(path).model_dump(
             exclude={"demo_weights", "weights", "general_weights"}
         )
+        if card["default_for"]:  # A single file gives them nothing to train on.
+            card["general_weights"] = {"any": write(folder / name / "weights", "").parent.name}
         card["python"] = f"stand_ins:{card['produces'].title()}"
         paths[name] = write(folder / path.name, yaml.safe_dump(card, sort_keys=False))
     monkeypatch.setattr(cards, "installed_cards", lambda: paths)

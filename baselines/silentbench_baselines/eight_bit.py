@@ -22,7 +22,7 @@ FEW_ROWS = 4  # as in one step of a beam search, whose time goes to reading the 
 def can_use_eight_bits(device: torch.device) -> bool:
     """Where there is bfloat16, that is faster still."""
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
-    has_kernels = is_x86 and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+    has_kernels = is_x86 and torch.backends.mkldnn.is_available()
     return device.type == "cpu" and has_kernels and not has_bfloat16(device)
 
 
@@ -74,7 +74,7 @@ class EightBitLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         rows = x.reshape(-1, x.shape[-1])
-        product = _Product.apply(rows, self) if x.requires_grad else self.matrix.times(rows)  # type: ignore[no-untyped-call]
+        product = _Product.apply(rows, self) if x.requires_grad else self.matrix.times(rows)
         return (product if self.bias is None else product.add_(self.bias)).view(*x.shape[:-1], -1)
 
 
@@ -85,7 +85,7 @@ class _Product(torch.autograd.Function):
         return layer.matrix.times(rows.detach())
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return context.layer.backwards.times(gradient), None
 
 

@@ -61,10 +61,12 @@ def test_they_serve_unless_the_overrides_ask_for_others(system, data, task, over
     assert result.record.seen_in_training == said.count("from 3")
 
 
-def test_the_demo_and_another_language_get_them_only_by_name(system):
+def test_they_serve_no_other_language_and_the_demo_unless_it_has_weights_of_its_own(system):
     def said(task, *overrides):
         return run(system, task, limit=1, overrides=overrides).predictions.popitem()[1]
 
+    assert said("asr-cer") == "2 from 3"
+    system.write_text(system.read_text() + "\ndemo_weights: demo")
     assert said("asr-cer") == "1 from 720"
     assert said("asr-cer", "recipe=big") == "2 from 3"
     assert said("asr-wer") == "1 from 416"

@@ -5,7 +5,7 @@ a training so gets new rooms and objects, at a thousandth of the cost of filming
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from pydantic import Field, PositiveInt, field_validator
@@ -107,7 +107,7 @@ def _slowed(sounds: Tensor, factors: Tensor) -> Tensor:
     return torch.fft.irfft(spectra * (torch.arange(spectra.shape[1], device=device) < top), length)
 
 
-def _drawn(choices: list, rows: int, device: torch.device) -> Tensor:  # type: ignore[type-arg]
+def _drawn(choices: list[Any], rows: int, device: torch.device) -> Tensor:
     return torch.tensor(choices)[torch.randint(len(choices), (rows,))].to(device)
 
 
