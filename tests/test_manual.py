@@ -185,6 +185,7 @@ BROUGHT = {
     "SHIPPED": lambda folder: train("vsg-large", "vibration-cer", out=folder),
     "splits": splits,
     "stage1": lambda folder: train("vsg-base", "asr-cer", out=folder),
+    "systems/weights/vsg-plus": lambda path: shutil.copytree(ROOT / path, path),
     "take1.cine": take,
     "text": lambda path: write(path, "a 甲乙"),
     "texts.txt": texts,
