@@ -129,7 +129,9 @@ def test_weights_fill_only_the_row_of_their_settings(bench, toy):
 
 
 def test_chosen_rows_are_measured_on_the_test_split_alone(bench, toy):
-    done = bench("reproduce vsg-6 --data corpus condition=strong --row dnn --row No --no-dev --json")
+    done = bench(
+        "reproduce vsg-6 --data corpus condition=strong --row dnn --row No --no-dev --json"
+    )
     lines = {
         line["row"]: line["figures"] for line in done.json["lines"] if line["kind"] != "quoted"
     }

@@ -55,13 +55,13 @@ class Step:
 
     @property
     def overrides(self) -> list[str]:
-        return self.overrides_for(self.task)
+        return self.overrides_for(self.run.task)
 
-    def overrides_for(self, task: Task) -> list[str]:
+    def overrides_for(self, task: str | None) -> list[str]:
         """To test or to train. In a table of speech and video, the simulator's settings are for
         the video alone."""
         own = self.repeat
-        if self.request.table.tasks != [task.name] and not task.input.can_simulate:
+        if task and self.request.table.tasks != [task] and not TASKS[task].input.can_simulate:
             own = [o for o in own if key_of(o).split(".")[0] not in SIMULATOR_KEYS]
         return [*_set_by(self.run, self.recipe), *own]
 

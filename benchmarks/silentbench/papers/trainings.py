@@ -27,7 +27,7 @@ def weights_for(step: Step) -> Path | None:
     request, task = step.request, TASKS[step.run.trained_for or step.task.name]
     if not request.table.first_task:
         dataset = request.data.load(task.demo)
-        overrides = step.overrides_for(task)
+        overrides = step.overrides_for(task.name)
         return find_weights(step.card, task, dataset, overrides, speech=request.speech).folder
     stages = _stages(step)
     for stage in filter(_is_missing, stages):
@@ -41,13 +41,13 @@ def _stages(step: Step) -> list[Training]:
     first_task = TASKS[request.table.first_task or ""]
     task = TASKS[step.run.trained_for or step.task.name]
     dataset = corpus = request.data.load(task.demo)
-    shared = [each for each in step.overrides_for(first_task) if each not in step.run.then]
+    shared = [each for each in step.overrides_for(first_task.name) if each not in step.run.then]
     early = configure(card, shared).for_training()
     if request.speech:  # without the sentences that the videos hold out
         beside = Training(card, early, first_task, dataset, request.speech)
         corpus = beside.parts["train"][-1].dataset
     first = Training(card, early, first_task, corpus)
-    late = configure(card, step.overrides_for(task))
+    late = configure(card, step.overrides_for(task.name))
     second = Training(card, late.for_training(), task, dataset, None, first.cache_folder, first.key)
     return [first] if task == first_task else [first, second]
 
