@@ -1,4 +1,4 @@
-"""Frozen linear layers in 8 bits, which are twice as fast on a processor without bfloat16."""
+"""Frozen linear layers in 8 bits, which are faster on a processor without bfloat16."""
 
 import math
 import platform

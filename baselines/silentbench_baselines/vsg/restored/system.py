@@ -74,8 +74,15 @@ class PretrainedPlus:
         if heard := [each for each in train if each.kind == "speech" or not self._start]:
             train_on_speech(self.reader.network, heard, dev, how.stage1, self.seed, out / WORK)
         if videos := [each for each in train if each.kind == "vibration" and how.stage2.epochs]:
-            place: Any = {"grid": how.grid, "seed": self.seed, "work": out / WORK}
-            train_on_text(self.reader, videos, how.stage2, how.stage1.channels, **place)
+            train_on_text(
+                self.reader,
+                videos,
+                how.stage2,
+                how.stage1.channels,
+                grid=how.grid,
+                seed=self.seed,
+                work=out / WORK,
+            )
         return write_weights(out / NETWORK_FILE, self.reader.state_dict(), half=True)
 
     def _read(self, item: Input) -> str:
