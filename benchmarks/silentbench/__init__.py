@@ -9,12 +9,15 @@ lazy from silentbench.commands.cache import clear_cache as clear_cache
 lazy from silentbench.commands.data_check import check_data as check_data
 lazy from silentbench.commands.data_export import export_data as export_data
 lazy from silentbench.commands.data_get import get_data as get_data
+lazy from silentbench.commands.data_pack import pack_data as pack_data
 lazy from silentbench.commands.data_simulate import simulate_data as simulate_data
 lazy from silentbench.commands.data_split import split_data as split_data
 lazy from silentbench.commands.extract import extract as extract
 lazy from silentbench.commands.leaderboard import leaderboard as leaderboard
 lazy from silentbench.commands.list import catalogue as catalogue
 lazy from silentbench.commands.new_system import new_system as new_system
+lazy from silentbench.commands.record_cut import record_cut as record_cut
+lazy from silentbench.commands.record_playlist import record_playlist as record_playlist
 lazy from silentbench.commands.recover import recover as recover
 lazy from silentbench.commands.reproduce import reproduce as reproduce
 lazy from silentbench.commands.rescore import rescore as rescore

@@ -43,7 +43,7 @@ def recording_version(path: Path) -> str:
     so a large file's time counts too: a needless miss costs only time."""
     found = _hash(str(path), False, set())
     with suppress(OSError):
-        stats = [file.stat() for file in (_files(path) if path.is_dir() else [path])]
+        stats = [file.stat() for file in (files_below(path) if path.is_dir() else [path])]
         if len(stats) > 1 or any(stat.st_size > SAMPLED_FROM for stat in stats):
             return digest(found, max(stat.st_mtime_ns for stat in stats))
     return digest(found)
@@ -52,13 +52,13 @@ def recording_version(path: Path) -> str:
 def tree_hashes(path: Path) -> dict[str, str | None]:
     """A file, or each file below a folder by its path in there. Logs are left out, since a shell
     or a launcher may go on writing to them."""
-    files = [f for f in (_files(path) if path.is_dir() else [path]) if not LOG.search(f.name)]
+    files = [f for f in (files_below(path) if path.is_dir() else [path]) if not LOG.search(f.name)]
     is_whole = sum(file.stat().st_size for file in files) <= MOST_READ_WHOLE
     names = (file.relative_to(path).as_posix() for file in files)
     return dict(zip(names, _hashes(files, is_whole), strict=True))
 
 
-def _files(folder: Path) -> list[Path]:
+def files_below(folder: Path) -> list[Path]:
     """Without those that editors, Python and operating systems leave behind."""
     found, visited = [], set()
     for place, folders, names in folder.walk(follow_symlinks=True):
@@ -101,7 +101,7 @@ def _hash(path: str, is_whole: bool, grown: set[Memory]) -> str | None:
     try:
         stat = os.stat(path)  # noqa: PTH116
         if S_ISDIR(stat.st_mode):
-            frames = _files(Path(path))
+            frames = files_below(Path(path))
             some = frames[:: len(frames) // BLOCKS + 1] + frames[-1:]
             return digest(len(frames), [_hash(str(frame), False, grown) for frame in some])
         folder, _, name = path.rpartition(os.sep)

@@ -19,6 +19,7 @@ class Limit(NamedTuple):
 
 SHORTER = "Cut it with --start and --end, or with a manifest's start and end."
 SOUND = Limit(2 * 3600, "seconds of sound in one item", SHORTER)
+PLAYLIST = Limit(24 * 3600, "seconds in a playlist", "Take a --limit, or one --split.")
 FRAMES = Limit(10_000_000, "frames in one item", SHORTER)
 DROPPED_FRAMES = Limit(10_000_000, "frames dropped", "Save each stretch as a file of its own.")
 SIGNALS = Limit(2_000_000_000, "values in one item's signals", f"{SHORTER} Or narrow it by --roi.")

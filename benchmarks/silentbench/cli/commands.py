@@ -8,7 +8,14 @@ lazy from importlib.metadata import version
 from typer import Argument, Exit, Option, Typer
 
 import silentbench
-from silentbench.cli import data_commands, file_commands, options, output, publishing_commands
+from silentbench.cli import (
+    data_commands,
+    file_commands,
+    options,
+    output,
+    publishing_commands,
+    record_commands,
+)
 from silentbench.cli.options import data_options, expands, option
 from silentbench.progress import is_assistant
 lazy from silentbench.cli.scores import show_comparison, show_groups, show_result
@@ -21,6 +28,7 @@ app = Typer(
 app.add_typer(file_commands.app)
 app.add_typer(publishing_commands.app)
 app.add_typer(data_commands.app, name="data")
+app.add_typer(record_commands.app, name="record")
 app.add_typer(data_commands.cache_app, name="cache")
 
 

@@ -7,11 +7,11 @@ from typer import Argument, Context, Option, Typer
 
 import silentbench
 from silentbench.cli import options, output
-from silentbench.cli.options import data_options, expands, option
+from silentbench.cli.options import data_argument, data_options, expands, option
 from silentbench.progress import file_size
 lazy from silentbench.commands.cache import CachePart
 
-app = Typer(help="Check, split, simulate and export datasets.", no_args_is_help=True)
+app = Typer(help="Get, check, split, pack, simulate and export datasets.", no_args_is_help=True)
 cache_app = Typer()
 
 
@@ -19,10 +19,10 @@ cache_app = Typer()
 @expands("data", data_options)
 def check(
     data: "silentbench.Data",
-    out: Annotated[Path | None, option("For faces: a contact sheet of crops.", "FILE.png")] = None,
+    out: Annotated[Path | None, option("For the page of pictures.", "FILE.png")] = None,
     json: options.Json = False,
 ) -> None:
-    """Read every file: counts, hours, and what is damaged or unmatched."""
+    """Read every file: counts, hours, what is damaged, and how good each take is."""
     report = silentbench.check_data(data, out)
     output.show_json(report) if json else output.show_data_report(report)
 
@@ -42,6 +42,29 @@ def split(
     counts = {name: len(ids) for name, ids in splits.items()}
     sizes = ", ".join(f"{count:,} {name}" for name, count in counts.items())
     output.show(json, counts, sizes, f"Use them with --splits {out}")
+
+
+@app.command()
+@expands("data", data_argument)
+def pack(
+    data: "silentbench.Data",
+    name: Annotated[str, option("Its boards carry it.", "NAME", None, "--name")],
+    licence: Annotated[str, option("Such as CC-BY-4.0.", "L", None, "--licence", "--license")],
+    out: Annotated[Path, Option(help="For the dataset.", metavar="DIR")],
+    crop: Annotated[
+        bool, Option("--crop", help="Keep only each take's time and region, losslessly.")
+    ] = False,
+    dev: Annotated[float | None, option("Split anew, with this share for dev.", "SHARE")] = None,
+    test: Annotated[float | None, option("Split anew, with this share for test.", "SHARE")] = None,
+    seed: Annotated[int, Option(help="Another seed gives another new split.")] = 0,
+    json: options.Json = False,
+) -> None:
+    """Write a dataset to publish, with a card, checksums and a fixed split."""
+    folder = silentbench.pack_data(
+        data, name, licence, out, crop=crop, dev=dev, test=test, seed=seed
+    )
+    advice = f"Fill in {folder / 'README.md'}, and use the dataset with --data {folder}"
+    output.show(json, {"data": folder}, advice)
 
 
 @app.command()
@@ -80,7 +103,8 @@ def export(
 @app.command()
 def get(
     name: Annotated[
-        str, Argument(help="aishell1, librispeech, grid, or a board of theirs.", metavar="NAME")
+        str,
+        Argument(help="aishell1, librispeech, grid, their boards, or davis2014.", metavar="NAME"),
     ],
     out: Annotated[
         Path | None, Option("--out", "--data", help="By default, the corpus's name.", metavar="DIR")

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import silentbench
+lazy from silentbench.datasets.data import as_data
 
 
 def option(help: str, metavar: str, panel: str | None = None, *names: str) -> Any:
@@ -89,13 +90,28 @@ def expands(name: str | None, group: Callable[..., Any]) -> Callable[[Callable[.
 spreads = expands(None, cluster_options)
 
 
+Dataset = Annotated[
+    str | None, option("From `bench list`, or the hub's OWNER/NAME.", "NAME", "Data")
+]
+Splits = Annotated[Path | None, option("From `bench data split`.", "DIR", "Data")]
+
+
 @expands("view", view_options)
 def data_options(
     view: "silentbench.View",
-    dataset: Annotated[
-        str | None, option("From `bench list`, or the hub's OWNER/NAME.", "NAME", "Data")
-    ] = None,
+    dataset: Dataset = None,
     data: Annotated[Path | None, option("Where the dataset lies.", "PATH", "Data")] = None,
-    splits: Annotated[Path | None, option("From `bench data split`.", "DIR", "Data")] = None,
+    splits: Splits = None,
 ) -> "silentbench.Data":
     return silentbench.Data(dataset, data, splits, view)
+
+
+@expands("view", view_options)
+def data_argument(
+    view: "silentbench.View",
+    data: Annotated[str, Argument(help="Where the dataset lies, or demo.", metavar="DATA")],
+    dataset: Dataset = None,
+    splits: Splits = None,
+) -> "silentbench.Data":
+    named = as_data(data)
+    return silentbench.Data(dataset or named.dataset, named.path, splits, view)

@@ -12,7 +12,8 @@ from typing import Any
 lazy from tabulate import tabulate
 
 from silentbench.progress import counted
-lazy from silentbench.datasets.check import DataReport
+lazy from silentbench.recording.check import DataReport
+lazy from silentbench.recording.takes import TakeReport
 
 
 @contextmanager
@@ -58,6 +59,9 @@ def show_catalogue(lists: dict[str, list[dict[str, str]]]) -> None:
 
 
 def show_data_report(report: DataReport) -> None:
+    if report.takes:
+        show_table(list(map(_take_row, report.takes)))
+        print()
     print(f"{report.dataset}: {counted(report.items, 'item')}, {report.hours:.3f} hours\n")
     show_table(
         [
@@ -73,5 +77,21 @@ def show_data_report(report: DataReport) -> None:
     print(f"{counted(report.test_sentences_in_training, 'test sentence')} also in training")
     for id, count in report.faceless_frames.items():
         print(f"{id}: {counted(count, 'frame')} with no face, taken from the nearest with one")
+    if report.takes:
+        flagged = sum(bool(take.faults) for take in report.takes)
+        print(f"{flagged:,} of {counted(len(report.takes), 'take')} flagged")
     if report.contact_sheet:
-        print(f"The mouths' crops: {report.contact_sheet}")
+        shown = "The worst takes" if report.takes else "The mouths' crops"
+        print(f"{shown}: {report.contact_sheet}")
+
+
+def _take_row(take: TakeReport) -> dict[str, str]:
+    return {
+        "take": take.id,
+        "over noise": f"{take.snr:.0f} dB",
+        "agreement": "" if take.agreement is None else f"{take.agreement:.2f}",
+        "delay": "" if take.delay is None else f"{take.delay:z.3f} s",
+        "at white": f"{take.saturated:.1%}",
+        "light swing": f"{take.flicker:.1%}",
+        "verdict": "; ".join(map(": ".join, take.faults.items())) or "good",
+    }

@@ -35,20 +35,24 @@ def get_data(
         raise BenchError(download)
     folder = Path(out or name.partition("-")[0]).expanduser()
     notify(f"{download.terms} Credit them where you use it.")
-    sums = _read_checksums(Path(checksums)) if checksums else download.checksums()
-    if absent := [file for file in download.urls if file not in sums]:
+    read_sums = partial(_read_checksums, Path(checksums)) if checksums else download.checksums
+    sums = read_sums() if read_sums else {}
+    if not read_sums:
+        notify("No checksums are published, so only each file's length is checked.")
+    elif absent := [file for file in download.urls if file not in sums]:
         raise BenchError(f"The checksums lack {absent[0]}. Give them all with --checksums FILE.")
-    archives = [Archive(file, url, sums[file]) for file, url in download.urls.items()]
+    archives = [Archive(file, url, sums.get(file)) for file, url in download.urls.items()]
     if mirror:
         archives = [replace(each, url=f"{mirror.rstrip('/')}/{each.name}") for each in archives]
     check_is_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with exclusive(folder):
         waiting = [each for each in archives if not (folder / each.stem).exists()]
-        _check_space(waiting, folder)
+        _check_space(waiting, folder, UNPACKED_RATIO if download.extract else 0)
         for each in waiting:
             path = each.fetch(folder)
-            unpack(path, folder / each.stem, partial(download.extract, path))
+            if download.extract:
+                unpack(path, folder / each.stem, partial(download.extract, path))
     return folder
 
 
@@ -59,12 +63,12 @@ def _read_checksums(path: Path) -> dict[str, str]:
     return {Path(name).name: md5.lower() for md5, name in pairs}
 
 
-def _check_space(archives: list[Archive], folder: Path) -> None:
+def _check_space(archives: list[Archive], folder: Path, unpacked_ratio: float) -> None:
     needed = 0
     for archive in archives:
         held = archive.bytes_in(folder)
         size = held if (folder / archive.name).exists() else archive.size()
-        needed += round(size * (1 + UNPACKED_RATIO)) - held
+        needed += round(size * (1 + unpacked_ratio)) - held
     if needed > (free := shutil.disk_usage(folder).free):
         raise BenchError(
             f"The archives and their files need {file_size(needed)} more, and {folder} has "

@@ -7,7 +7,7 @@ from typing import Any
 
 from silentbench.datasets.data import as_data
 from silentbench.datasets.items import SPLITS, Item
-from silentbench.datasets.manifest import SIMULATION_FORMAT, SIMULATION_RECORD
+from silentbench.datasets.manifest import SIMULATION_FORMAT, SIMULATION_RECORD, own_cells
 from silentbench.errors import BenchError, checked_types
 from silentbench.media.audio import write_audio
 from silentbench.parallel import spread_past_errors
@@ -87,4 +87,4 @@ def _film(part: Selection, item: Item, out: Path) -> dict[str, Any]:
         write_audio(out / audio, speech)
         source.save(out / video)
     row = {"id": item.id, "path": video, "text": item.text, "audio": audio, "split": item.split}
-    return row | {"speaker": item.speaker, "fps": part.condition.camera.fps, **(item.columns or {})}
+    return row | {"speaker": item.speaker, "fps": part.condition.camera.fps, **own_cells(item)}

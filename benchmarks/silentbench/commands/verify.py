@@ -22,7 +22,7 @@ from silentbench.results.folder import (
 )
 from silentbench.results.record import Record, TaskRecord
 from silentbench.results.result import Result
-from silentbench.storage import digest
+from silentbench.storage import digest, safe_name
 from silentbench.systems.card import Card, read_card
 from silentbench.tasks.selection import Selection, select_test
 from silentbench.tasks.task import PROTOCOL_VERSION, Task, find_task
@@ -86,7 +86,8 @@ def _submissions(data: Data) -> list[Path]:
 
 def _is_of(dataset: str, data: Data) -> bool:
     """A corpus that only its layout names also stands for the boards that are drawn from it."""
-    return dataset == data.name or (not data.dataset and dataset.startswith(f"{data.name}-"))
+    is_board = not data.dataset and CORPORA.is_ours(dataset) and dataset.startswith(f"{data.name}-")
+    return is_board or dataset in (data.name, safe_name(data.name))
 
 
 def _card(result: Result, folder: Path) -> Card | None:

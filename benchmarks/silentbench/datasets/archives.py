@@ -33,7 +33,7 @@ class DownloadFailed(BenchError):
 class Archive:
     name: str
     url: str
-    md5: str
+    md5: str | None  # Without it, only the length that the server states is checked.
 
     @property
     def stem(self) -> str:
@@ -51,7 +51,7 @@ class Archive:
     def fetch(self, folder: Path) -> Path:
         path, partial = folder / self.name, self._partial(folder)
         if path.exists():
-            if _md5(path) != self.md5:
+            if self.md5 and _md5(path) != self.md5:
                 raise BenchError(f"{path} does not have the MD5 {self.md5}. Move it away.")
             return path
         done = self.bytes_in(folder)
@@ -59,7 +59,7 @@ class Archive:
             if response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 is_resumed = response.status_code == HTTPStatus.PARTIAL_CONTENT
                 _save(response, partial, done if is_resumed else 0, self.name)
-        if (found := _md5(partial)) != self.md5:
+        if self.md5 and (found := _md5(partial)) != self.md5:
             partial.unlink()
             raise BenchError(
                 f"{self.url} has the MD5 {found}, not {self.md5}, and was thrown away. Try "

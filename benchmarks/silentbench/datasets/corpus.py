@@ -20,8 +20,8 @@ BOARD_CLIPS, LONGEST_SECONDS = 200, 10
 class Download:
     terms: str  # its authors and its licence
     urls: Mapping[str, str]  # by the archive's name
-    checksums: Callable[[], Mapping[str, str]]  # each archive's published MD5
-    extract: Callable[[Path, Path], None]  # an archive, into a folder
+    checksums: Callable[[], Mapping[str, str]] | None = None  # each archive's published MD5
+    extract: Callable[[Path, Path], None] | None = None  # an archive, into a folder
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 from silentbench.datasets.corpus import CORPORA
 from silentbench.datasets.hugging_face import is_table, load_from_hub, load_table
 from silentbench.datasets.items import Dataset
+from silentbench.datasets.packed import Packed
 from silentbench.datasets.splits import apply_splits
 from silentbench.errors import BenchError, existing, wrong_type
 from silentbench.media.video import WHOLE, View
@@ -33,6 +34,14 @@ class Data:
 
     @property
     def name(self) -> str:
+        """That of the dataset, which a packed one gives itself."""
+        if (corpus := self._corpus) == "folder" and not is_table(self.path) and self.path:
+            folder = path.parent if (path := existing(self.path)).is_file() else path
+            return packed.name if (packed := Packed.read(folder)) else corpus
+        return corpus
+
+    @property
+    def _corpus(self) -> str:
         if self.dataset or self.path is None:
             return self.dataset or "demo"
         if is_table(self.path) or any(existing(self.path).glob("manifest.*", case_sensitive=False)):
@@ -43,7 +52,7 @@ class Data:
     def load(self, demo: str = "demo", unsplit: str = "test") -> Dataset:
         """`demo` is the dataset that the name "demo" stands for here, and `unsplit` the split of a
         table in memory that names none."""
-        dataset = self._read(demo if (name := self.name) == "demo" else name, unsplit)
+        dataset = self._read(demo if (name := self._corpus) == "demo" else name, unsplit)
         if not dataset.items:
             raise BenchError(
                 f"{self._source} holds no recordings. See docs/datasets.md for layouts."
@@ -80,7 +89,8 @@ class Data:
             if Path(name).exists():
                 raise BenchError(f"{name} is a path. Give it as --data.")
             return load_from_hub(name)
-        corpus = CORPORA[name]
+        is_own_name = self.path and name == replace(self, dataset="folder").name
+        corpus = CORPORA["folder" if is_own_name else name]
         if corpus.is_shipped and self.path:
             raise BenchError(f"The {name} dataset takes no --data. Use --dataset folder.")
         if not (corpus.is_shipped or self.path):

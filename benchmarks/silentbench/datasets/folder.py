@@ -178,7 +178,7 @@ def _below(folder: Path, root: Path) -> Iterator[Item | str]:
     chapter: dict[str, str] = {}
     media = media_suffixes()
     for entry in users_entries(folder):
-        if entry.is_dir() and not _holds_frames(entry):
+        if entry.is_dir() and not holds_frames(entry):
             yield from _below(entry, root)
         elif entry.is_dir():
             groups[entry.name].append(entry)
@@ -210,7 +210,7 @@ def _recording(name: str, files: list[Path], split: str | None, text: str | None
     )
 
 
-def _holds_frames(folder: Path) -> bool:
+def holds_frames(folder: Path) -> bool:
     files = visible(folder)
     suffixes = Counter(file.suffix.lower() for file in files)
     images = sum(suffixes[suffix] for suffix in IMAGE_SUFFIXES)

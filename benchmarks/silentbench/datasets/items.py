@@ -8,6 +8,7 @@ from typing import Any
 
 lazy import datasets
 
+from silentbench.datasets.true_sound import Stretch, true_sound
 from silentbench.errors import BenchError, unknown_name
 from silentbench.identity import recording_hashes
 from silentbench.media.audio import AUDIO_SUFFIXES
@@ -16,6 +17,7 @@ from silentbench.media.video import WHOLE, View
 from silentbench.storage import digest
 
 SPLITS = ("train", "dev", "test")
+BARE = "references"  # the dataset of references that come without their recordings
 SPLIT_ALIASES = {
     **dict.fromkeys(["val", "valid", "validation", "development"], "dev"),
     "training": "train",
@@ -38,9 +40,9 @@ class Item:
     columns: Mapping[str, Any] | None = field(default=None, compare=False)  # the user's own
 
     @property
-    def take(self) -> tuple[Path, float | None, float | None]:
-        """The same for items that show one stretch of one recording, such as two regions."""
-        return self.audio or self.path, self.view.start, self.view.end
+    def sound(self) -> Stretch:
+        """Its true sound. It is the same for items that show one take, such as two regions."""
+        return true_sound(self.path, self.view, self.audio)
 
     @property
     def recordings(self) -> list[list[Path]]:
@@ -65,6 +67,8 @@ class Dataset:
     unmatched: list[str] = field(default_factory=list)  # one sentence for each stray file or line
     is_synthetic: bool = False
     simulation: dict[str, Any] | None = None  # how its videos were made, if not by a camera
+    licence: str | None = None  # These two are a packed dataset's.
+    checksums: Path | None = None
 
     def __post_init__(self) -> None:
         seen: dict[str, Item] = {}

@@ -12,6 +12,7 @@ from typing import Any
 
 from silentbench.datasets.columns import IDS, PATHS, PREDICTIONS, TEXTS, manifest_names, segment_ids
 from silentbench.datasets.items import Dataset, Item, split_name
+from silentbench.datasets.packed import as_packed
 from silentbench.datasets.split_names import (
     check_no_hidden_split,
     named_split,
@@ -28,6 +29,7 @@ from silentbench.storage import read_record
 # Beside a manifest, this file keeps simulated videos from passing for recorded ones.
 SIMULATION_RECORD = "silentbench-simulation.json"
 SIMULATION_FORMAT = 1
+PLAYLIST_RECORD, PLAYLIST_FORMAT = "silentbench-playlist.json", 1
 VIEW_COLUMNS = ("fps", "roi", "start", "end", "raw", "packing", "mouth_only")
 COLUMNS = ("path", "id", "text", "audio", "speaker", "split", "group", *VIEW_COLUMNS)
 
@@ -53,10 +55,41 @@ def load_manifest(path: Path) -> Dataset:
     items = manifest_items(
         typed, path.absolute().parent, path, named_split(path.stem), split_of_place(path)
     )
-    if not (record := path.with_name(SIMULATION_RECORD)).exists():
-        return Dataset("folder", items, without_split(items))
-    made = read_record(record, SIMULATION_FORMAT)
-    return Dataset("folder", items, [], made["synthetic"], made["simulation"])
+    return _with_origin(Dataset("folder", items, without_split(items)), path)
+
+
+def _with_origin(dataset: Dataset, manifest: Path) -> Dataset:
+    """What the records say that we wrote beside the manifest, or above its videos and sounds."""
+    videos = {item.path.parent for item in dataset.items if item.films_object}
+    sounds = {item.audio.parent for item in dataset.items if item.audio}
+    for record in _records(SIMULATION_RECORD, [manifest.parent, *(f.parent for f in videos)]):
+        made = read_record(record, SIMULATION_FORMAT)
+        dataset = replace(dataset, is_synthetic=made["synthetic"], simulation=made["simulation"])
+    for record in _records(PLAYLIST_RECORD, [above for f in sounds for above in f.parents[:2]]):
+        if read_record(record, PLAYLIST_FORMAT)["synthetic"]:
+            dataset = replace(dataset, is_synthetic=True)
+    return as_packed(dataset, manifest.parent)
+
+
+def _records(name: str, folders: list[Path]) -> list[Path]:
+    return [folder / name for folder in dict.fromkeys(folders) if (folder / name).exists()][:1]
+
+
+def own_cells(item: Item) -> dict[str, Any]:
+    """The user's columns, for another manifest. There its times in this one would cut it again."""
+    return {k: v for k, v in (item.columns or {}).items() if k not in ("offset", "duration")}
+
+
+def view_cells(view: View) -> dict[str, Any]:
+    """As a manifest gives it."""
+    cells = view.model_dump(exclude_none=True)
+    if view.fps:  # 999.123 could be read as thousands.
+        cells["fps"] = f"{view.fps:.0f}" if view.fps.is_integer() else f"{view.fps:.6f}"
+    if view.roi:
+        cells["roi"] = ",".join(map(str, view.roi))
+    if view.raw:
+        cells["raw"] = "{}x{}:{}".format(*view.raw)
+    return cells
 
 
 def manifest_items(
@@ -151,16 +184,16 @@ def _split(cell: str) -> str:
 
 def _time_range(row: Mapping[str, Any], view: Mapping[str, str]) -> dict[str, str]:
     """From NeMo's `offset` and `duration`, where a duration of 0 means all that follows."""
-    offset, duration = (_seconds(name, row.get(name)) for name in ("offset", "duration"))
-    if offset is not None and "start" in view and offset != _seconds("start", view["start"]):
+    offset, duration = (seconds_in(name, row.get(name)) for name in ("offset", "duration"))
+    if offset is not None and "start" in view and offset != seconds_in("start", view["start"]):
         raise BenchError("its start and its offset differ, and either could be meant. Keep one.")
     times = {"start": str(offset)} if offset else {}
     if duration and "end" not in view:
-        times["end"] = str((offset or _seconds("start", view.get("start")) or 0) + duration)
+        times["end"] = str((offset or seconds_in("start", view.get("start")) or 0) + duration)
     return times
 
 
-def _seconds(column: str, cell: Any) -> float | None:
+def seconds_in(column: str, cell: Any) -> float | None:
     try:
         return None if cell in (None, "") else float(_value(column, str(cell)))
     except ValueError:

@@ -5,14 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from silentbench.datasets.manifest import SIMULATION_RECORD
+from silentbench.datasets.manifest import PLAYLIST_RECORD, SIMULATION_RECORD
 from silentbench.errors import BenchError, existing
 from silentbench.media.audio import AUDIO_SUFFIXES
 from silentbench.storage import visible
 
 RESULT_MARKS = (("result.json", "items.jsonl"), (".unfinished",))
 RESULT_FOLDERS = ("predictions", "exhibits", "floors", "earlier")
-OTHER_MARKS = ((".export",), (SIMULATION_RECORD,), ("site.css", "published.html"))
+OTHER_MARKS = (
+    (".export",),
+    (SIMULATION_RECORD,),
+    (PLAYLIST_RECORD,),
+    ("site.css", "published.html"),
+)
 
 
 def find_sounds(folder: Path) -> dict[str, Path]:

@@ -61,11 +61,11 @@ def _families(items: Sequence[Item]) -> list[list[str]]:
     families = DisjointSet(item.id for item in items)
     owners: dict[tuple[int, object], str] = {}
     # Copies of a file are one recording, whatever they are called.
-    hashes = recording_hashes(item.take[0] for item in items)
+    hashes = recording_hashes(item.sound[0] for item in items)
     for item, hash in zip(items, hashes, strict=True):
-        copy = hash and (hash, *item.take[1:])
+        copy = hash and (hash, *item.sound[1:])
         sentences = [(0, key) for key in sentence_keys(item.text)] if item.text else []
-        for link in [*sentences, (1, item.group), (2, item.take), (3, copy)]:
+        for link in [*sentences, (1, item.group), (2, item.sound), (3, copy)]:
             if link[1]:
                 families.merge(item.id, owners.setdefault(link, item.id))
     return [sorted(ids) for ids in families.subsets()]

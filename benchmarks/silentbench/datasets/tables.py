@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ lazy from pyarrow import parquet
 from silentbench import limits
 from silentbench.datasets.columns import column_name
 from silentbench.errors import BenchError, decoding, existing, first_few
-from silentbench.storage import read_text
+from silentbench.storage import read_text, write_text
 
 PARQUET = ".parquet"
 JSON_SUFFIXES = {".jsonl", ".json", ".ndjson"}
@@ -29,6 +29,7 @@ UNREAD = {  # what it is, and what to do
     **dict.fromkeys([".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip"], ("compressed", "Unpack it")),
 }
 HEADER_WITHIN_LINES = 20
+FORMULA_SIGNS = tuple("-+=@－＋＝＠")
 
 Line = tuple[int, dict[str, str]]  # its line number, and its cells by lower-case column name
 Names = Sequence[str]  # any of which will do for one column, the usual one first
@@ -51,6 +52,19 @@ def read_table(path: Path, *required: Names) -> list[Line]:
             "tabs. Add one."
         )
     return list(_delimited_rows(path, text, *header))
+
+
+def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    """CSV that `read_table` reads back. A column of nothing but None is left out."""
+
+    def cell(value: Any) -> Any:
+        # A spreadsheet would run it as a formula. We drop the space again when we read it.
+        return f" {value}" if isinstance(value, str) and value.startswith(FORMULA_SIGNS) else value
+
+    names = list(dict.fromkeys(key for row in rows for key in row if row[key] is not None))
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerows(map(cell, row) for row in [names, *(map(row.get, names) for row in rows)])
+    write_text(path, text.getvalue())
 
 
 def check_format(path: Path) -> None:

@@ -25,7 +25,7 @@ from silentbench.tasks.inputs import Input
 from silentbench.tasks.outputs import Prediction
 from silentbench.tasks.selection import Selection
 from silentbench.tasks.task import PROTOCOL_VERSION
-lazy from silentbench.lips.contact_sheet import strip, write_picture
+lazy from silentbench.media.contact_sheet import strip, write_picture
 lazy from silentbench.metrics.statistics import ratio
 
 EXHIBITED_MOUTHS = 10

@@ -104,6 +104,10 @@ class Video:
     def seconds(self) -> float:
         return self.count / self.fps
 
+    @property
+    def format(self) -> str:
+        return f"{self.width}×{self.height}, {self.bits} bits, {self.fps:g} fps"
+
     def blocks(self) -> Iterator[np.ndarray]:
         """Arrays of (frames, height, width) in the camera's units, a few megabytes each."""
         size = max(BLOCK_PIXELS // (self.height * self.width), 2)

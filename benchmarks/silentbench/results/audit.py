@@ -8,6 +8,7 @@ from typing import Any
 
 from silentbench.datasets.corpus import Listing
 from silentbench.datasets.data import Data
+from silentbench.datasets.items import BARE
 from silentbench.errors import first_few
 from silentbench.evaluation.floors import CEILING, FLOORS
 from silentbench.evaluation.score import summarise, text_scores
@@ -19,7 +20,7 @@ from silentbench.results.record import our_corpus
 from silentbench.results.result import Result, describe_test
 from silentbench.storage import content_hash
 from silentbench.systems.card import Card
-from silentbench.tasks.selection import BARE, Selection, references_key, select_test
+from silentbench.tasks.selection import Selection, references_key, select_test
 from silentbench.tasks.task import PROTOCOL_VERSION, Task
 
 SOUND_TOLERANCE = 2e-3  # Decoders and compilers round differently on other machines.
@@ -84,7 +85,7 @@ def _differences(ours: Mapping[str, Any], stored: Mapping[str, Any], tolerance: 
 def _label_faults(result: Result) -> Iterator[str]:
     record, task = result.record, result.task
     is_outside = record.dataset in (BARE, *record.packages) or "/" in record.dataset  # or the hub's
-    if not (is_outside or our_corpus(record)):
+    if not (is_outside or record.dataset_licence or our_corpus(record)):
         yield f"its dataset '{record.dataset}' is unknown"
     if (record.simulation or record.origin == "simulated") and (
         record.origin != "simulated" or not task.input.can_simulate

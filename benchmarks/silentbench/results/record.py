@@ -83,6 +83,7 @@ class Record(Checked):
 
     role: Literal["system", "floor", "ceiling"] = "system"  # only systems rank
     protocol: int
+    dataset_licence: str | None = None  # of a packed dataset, which gives its own name
     split: str | None = None
     fingerprint: str  # of the test items
     limited: bool = False

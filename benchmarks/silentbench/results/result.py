@@ -132,6 +132,7 @@ def describe_test(test: Selection) -> dict[str, Any]:
     return {
         "task": task.name,
         "dataset": test.dataset.name,
+        "dataset_licence": test.dataset.licence,
         "split": test.split,
         "items": len(test.items),
         "protocol": PROTOCOL_VERSION,

@@ -104,15 +104,19 @@ def _keys(texts: Iterable[str | None]) -> set[str]:
 def _stretches(items: Sequence[Item]) -> list[set[Stretch]]:
     """Of each item: its videos and its sound."""
     parts = [
-        (number, files, view.view)
+        (
+            number,
+            files,
+            view.sound[1:] if files == [view.audio] else (view.view.start, view.view.end),
+        )
         for number, item in enumerate(items)
         for view in (item, *item.other_views)
         for files in view.recordings
     ]
     hashes = iter(recording_hashes(file for _, files, _ in parts for file in files))
     found: list[set[Stretch]] = [set() for _ in items]
-    for number, files, view in parts:
+    for number, files, (start, end) in parts:
         # A video's header may be the same for every take, so its files count only together.
         if all(own := list(islice(hashes, len(files)))):
-            found[number].add(("".join(map(str, own)), view.start or 0.0, view.end or math.inf))
+            found[number].add(("".join(map(str, own)), start or 0.0, end or math.inf))
     return found

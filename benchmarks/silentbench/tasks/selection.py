@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from silentbench.datasets.items import Dataset, Item, items_key, recordings_key, split_name
+from silentbench.datasets.items import BARE, Dataset, Item, items_key, recordings_key, split_name
 from silentbench.errors import BenchError, first_few
 from silentbench.identity import file_hashes
 from silentbench.media.audio import Seconds, read_audio
@@ -24,7 +24,6 @@ lazy from silentbench.metrics.statistics import resampling_units
 
 # AISHELL-1's and GRID's ids name their speakers, so the interval is the one the corpus would give.
 SPEAKER_IN_ID = re.compile(r"BAC009(S\d{4})W\d{4}|(s\d\d?)/[a-z1-9]{6}")
-BARE = "references"  # the dataset of references that come without their recordings
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Selection:
         """Of the files' bytes, since decoders may round differently on another machine."""
         files = {item: file for item in self.items if (file := self.task.output.sound_file(item))}
         pairs = zip(files, file_hashes(files.values()), strict=True)
-        return {i.id: digest(hash, i.view.start, i.view.end) for i, hash in pairs}
+        return {i.id: digest(hash, *i.sound[1:]) for i, hash in pairs}
 
     @cached_property
     def references_key(self) -> str:
@@ -76,7 +75,7 @@ class Selection:
         """What the interval resamples, and each id's unit."""
         items = sorted(self.items, key=lambda item: item.id)
         take_names: dict[object, str] = {}
-        takes = [item.group or take_names.setdefault(item.take, item.id) for item in items]
+        takes = [item.group or take_names.setdefault(item.sound, item.id) for item in items]
         unit, units = resampling_units([item.speaker for item in items], takes)
         return unit, {item.id: name for item, name in zip(items, units, strict=True)}
 
@@ -86,8 +85,8 @@ class Selection:
 
     def reference(self, item: Item) -> Load:
         """Reads the item's true sound, in any process."""
-        file = (item.audio or item.path).absolute()
-        return partial(read_audio, file, item.view.start, item.view.end)
+        file, start, end = item.sound
+        return partial(read_audio, file.absolute(), start, end)
 
     def opaque_id(self, item: Item) -> str:
         """Salted with every reference, so that guessing an id does not confirm it."""

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from silentbench.datasets.items import Dataset, Item, join_views
+from silentbench.datasets.true_sound import true_sound
 from silentbench.errors import BenchError
 from silentbench.identity import recording_version
 from silentbench.lips.drawing import draw_mouth
@@ -85,6 +86,11 @@ class SoundFile(Source):
     path: Path
     view: View
 
+    @classmethod
+    def of(cls, item: Item) -> SoundFile:
+        path, start, end = item.sound
+        return cls(path, item.view.model_copy(update={"start": start, "end": end}))
+
     def audio(self) -> np.ndarray:
         return read_audio(self.path, self.view.start, self.view.end)
 
@@ -128,7 +134,7 @@ class ObjectVideo(Source):
     def audio(self) -> np.ndarray:
         if self.sound is None:
             raise BenchError(f"{self.path} has no reference sound. Add an audio column.")
-        return read_audio(self.sound, self.view.start, self.view.end)
+        return read_audio(*true_sound(self.path, self.view, self.sound))
 
     def key(self) -> str:
         files = [*video_files(self.path), self.sound]
@@ -244,7 +250,7 @@ class SpeechInput:
 
     def sources(self, item: Item, condition: Condition, seed: int) -> list[Source]:
         """One for each view."""
-        return [SoundFile(item.audio or item.path, item.view)]
+        return [SoundFile.of(item)]
 
 
 class VibrationInput(SpeechInput):
@@ -265,7 +271,7 @@ class VibrationInput(SpeechInput):
     def sources(self, item: Item, condition: Condition, seed: int) -> list[Source]:
         if item.films_object:
             return [ObjectVideo(v.path, v.view, v.audio) for v in (item, *item.other_views)]
-        speech, views = SoundFile(item.audio or item.path, item.view), condition.camera.views
+        speech, views = SoundFile.of(item), condition.camera.views
         return [Simulation(speech, condition, digest(seed, item.id), n) for n in range(views)]
 
 

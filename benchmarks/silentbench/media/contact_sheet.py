@@ -1,4 +1,4 @@
-"""Crops side by side, for people to look at."""
+"""Pictures side by side, for people to look at."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,8 +15,9 @@ def strip(crops: np.ndarray, count: int) -> np.ndarray:
 
 
 def contact_sheet(strips: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Grey strips of one size, each under its caption."""
-    height, width = np.add(next(iter(strips.values())).shape, (CAPTION + GAP, GAP)).tolist()
+    """Grey pictures, each under its caption."""
+    largest = np.max([picture.shape for picture in strips.values()], axis=0)
+    height, width = np.add(largest, (CAPTION + GAP, GAP)).tolist()
     columns = min(COLUMNS, len(strips))
     sheet = Image.new("L", (columns * width, -(-len(strips) // columns) * height), "white")
     for number, (caption, picture) in enumerate(strips.items()):
