@@ -20,6 +20,7 @@ recipes:
   # The first recipe is the default. This one trains on two CPU cores.
   quick:
     encoder: {name: openai/whisper-small, mask: 0}
+    eight_bits: true
     shrinkage: {channels: 32, taps: 65}
     decoder: {blocks: 3, width: 160, heads: 4, inner: 480, mask: 0.3, noise: 0.7, dropout: 0.1}
     label_share: 0.8

@@ -11,6 +11,9 @@ import av
 import numpy as np
 import soundfile
 
+lazy from silentbench.vibration.settings import Condition
+lazy from silentbench.vibration.simulator.scene import Scene
+
 RATE = 16_000
 TONES = {"甲": 200, "乙": 330, "丙": 500}
 
@@ -180,3 +183,17 @@ def librispeech_tree(folder, *subsets, first=1):
         chapter = Path(folder, "LibriSpeech", subset, str(speaker), "7")
         write_wav(chapter / f"{speaker}-7-0000.flac", tones("甲"))
         write(chapter / f"{speaker}-7.trans.txt", f"{speaker}-7-0000 THE KETTLE NUMBER {speaker}\n")
+
+
+def filmed(sound, fps=2200, seed=0, side=16, **changes):
+    """The simulator's frames. A small picture moves more, to be as clear as a usual one."""
+    settings = {
+        "object": {"motion": 0.05},
+        "room": {},
+        "camera": {"fps": fps, "width": side, "height": side},
+    }
+    for name, value in changes.items():
+        group, _, key = name.partition("_")
+        settings[group][key] = value
+    video = Scene(sound, Condition.model_validate(settings), seed).video()
+    return np.concatenate(list(video.blocks()))

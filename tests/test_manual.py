@@ -20,14 +20,17 @@ from makers import (
     cine,
     encode,
     example_system,
+    filmed,
     moving_texture,
     tones,
     write,
     write_wav,
 )
 
-from silentbench import Data, View, run, submit, train
+from silentbench import Data, Video, View, run, submit, train
 from silentbench.datasets import demo, grid
+from silentbench.media.audio import read_audio
+from silentbench.media.container import write_lossless
 from silentbench.systems import card as cards
 
 ROOT = Path(__file__).parents[1]
@@ -111,6 +114,20 @@ def recordings(folder):
     write(f"{folder}/manifest.csv", "\n".join(rows))
 
 
+def footage(folder):
+    """What a camera kept of the playlist, in two files."""
+    frames = filmed(read_audio(Path("play/playlist.wav")), 4000)
+    Path(folder).mkdir()
+    for name, part in zip("ab", (frames[:7000], frames[7000:]), strict=True):
+        write_lossless(Path(folder, f"{name}.mkv"), Video.from_array(part, 4000))
+
+
+def spoken(folder):
+    for number in range(3):
+        write_wav(f"{folder}/{number}.wav", babble(number, 0.5))
+        write(f"{folder}/{number}.txt", "甲" * (number + 1))
+
+
 def corpus(folder, word="甲"):
     for number in range(3):
         write_wav(f"{folder}/{number}.wav", tones("甲"))
@@ -169,6 +186,7 @@ BROUGHT = {
     "cv-corpus/zh-CN": submitted,
     "DIR": common_voice,
     "data_aishell": lambda _: aishell_tree(".", train=["甲乙"], dev=["乙丙"], test=["丙甲"]),
+    "footage": footage,
     "grid": grid_tree,
     "guitar.mp4": lambda path: encode(
         path, np.zeros((60, 16, 16), "u1"), "mpeg4", stored="yuv420p"
@@ -183,6 +201,7 @@ BROUGHT = {
     "results/seed0": seed,
     "results/seed1": seed,
     "SHIPPED": lambda folder: train("vsg-large", "vibration-cer", out=folder),
+    "speech": spoken,
     "splits": splits,
     "stage1": lambda folder: train("vsg-base", "asr-cer", out=folder),
     "systems/weights/vsg-plus": lambda path: shutil.copytree(ROOT / path, path),

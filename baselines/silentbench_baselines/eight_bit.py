@@ -96,6 +96,16 @@ def to_eight_bits(model: nn.Module) -> None:
                 setattr(owner, name, EightBitLinear(layer.weight, layer.bias))
 
 
+def round_off(model: nn.Module, device: torch.device, eight_bits: bool = True) -> None:
+    """To whichever is fast here: 8 bits, or bfloat16, which then needs `fast_precision`."""
+    if has_bfloat16(device):  # Autocast would convert them at every call.
+        for module in model.modules():
+            if isinstance(module, nn.Linear):
+                module.bfloat16()
+    elif eight_bits and can_use_eight_bits(device):
+        to_eight_bits(model)
+
+
 def count_eight_bit(model: nn.Module) -> int:
     """The weights that are no longer among its parameters."""
     layers = (each for each in model.modules() if isinstance(each, EightBitLinear))

@@ -140,7 +140,7 @@ def spread[Job, Done](
     There `work` is pickled, each process gets it once, and a job may run twice.
     """
     if not _client.get():
-        yield from map(work, jobs) if threads == 1 else _in_threads(work, jobs, threads)
+        yield from map(work, jobs) if threads == 1 else in_threads(work, jobs, threads)
         return
     # Through the shared disk, which outlives any worker and spares the scheduler a large model.
     with tempfile.NamedTemporaryFile(dir=cache_folder("jobs").absolute()) as file:
@@ -161,12 +161,21 @@ def spread_past_errors[Job, Done](
             advance(1)
 
 
+def ahead[Value](values: Iterator[Value]) -> Iterator[Value]:
+    """Another thread makes each value while the one before is used. None of them may be None."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, values, None)
+        while (value := coming.result()) is not None:
+            coming = pool.submit(next, values, None)
+            yield value
+
+
 def in_workers[Job, Done](
     handle: Callable[[Worker, Job], Done], jobs: Sequence[Job], title: str
 ) -> list[Done]:
     """`handle` gets a process to call, which may crash. Paths must be absolute."""
     threads = min(cpu_count(), len(jobs) // JOBS_FOR_A_PROCESS + 1)
-    here = _in_threads(partial(with_worker, handle), jobs, threads, len(jobs))
+    here = in_threads(partial(with_worker, handle), jobs, threads, len(jobs))
     finished = []
     with progress_bar(title, len(jobs)) as advance:
         for done in _on_cluster(handle, jobs) if _client.get() else here:
@@ -210,12 +219,12 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _in_threads[Job, Done](
-    work: Callable[[Job], Done], jobs: Iterable[Job], threads: int, ahead: int = 0
+def in_threads[Job, Done](
+    work: Callable[[Job], Done], jobs: Iterable[Job], threads: int, waiting: int = 0
 ) -> Iterator[Done]:
     with ThreadPoolExecutor(threads) as pool:
         yield from _in_order(
-            lambda job: pool.submit(work, job), jobs, ahead or JOBS_AHEAD * threads
+            lambda job: pool.submit(work, job), jobs, waiting or JOBS_AHEAD * threads
         )
 
 

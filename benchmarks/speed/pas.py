@@ -22,7 +22,7 @@ from silentbench.vibration.simulator.scene import Scene
 
 FPS, FRAMES, SIDE = 16_000, 32_000, 128
 PEER_FRAMES = 2048  # A peer has no set-up to spread, so a part of the video gives its rate.
-REPEATS = 5
+SWAY_FRAMES, REPEATS = FPS // 2, 5
 
 
 def main() -> None:
@@ -39,7 +39,8 @@ def main() -> None:
                 *[(partial(by_plenoptic, part, pixels, batch), len(part)) for batch in (4, 8, 32)],
             )
         batched = max(by_batch)
-        pairs = zip(pas.signals[:, :PEER_FRAMES], by_plenoptic(part, pixels, 8, wraps), strict=True)
+        exact = by_plenoptic(frames[:SWAY_FRAMES], pixels, 8, wraps)
+        pairs = zip(pas.signals[:, :SWAY_FRAMES], exact, strict=True)
         agreement = [np.corrcoef(a, b)[0, 1] for a, b in pairs]
         rows.append(
             {
@@ -73,17 +74,32 @@ def videos() -> dict[str, tuple[np.ndarray, bool]]:
     scene = Scene(sound, Condition(camera=Camera(width=SIDE, height=SIDE)), seed=0)
     return {
         "simulator, 0.01 px RMS": (np.concatenate(list(scene.video().blocks())), False),
+        "1 px of drift": (drifting(scene.images[0]), True),
         "±0.09 px": (swinging(scene.images[0], 0.09), False),
         "±1 px": (swinging(scene.images[0], 1), True),
     }
 
 
 def swinging(picture: np.ndarray, pixels: float, period: int = 64) -> np.ndarray:
-    """12-bit frames of a picture that swings obliquely, shifted through its spectrum."""
+    """12-bit frames of a picture that swings."""
+    swing = shifted(picture, pixels * np.sin(math.tau * np.arange(period) / period))
+    return np.tile(swing, (FRAMES // period, 1, 1))
+
+
+def drifting(picture: np.ndarray) -> np.ndarray:
+    """12-bit frames of a picture that vibrates by 0.01 px RMS. It sways by a pixel and back,
+    twice in each second."""
+    times = np.arange(SWAY_FRAMES) / SWAY_FRAMES
+    shifts = np.sin(np.pi * times) ** 2 + 0.014 * np.sin(150 * math.tau * times)
+    return np.tile(shifted(picture, shifts), (FRAMES // SWAY_FRAMES, 1, 1))
+
+
+def shifted(picture: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Obliquely, through its spectrum."""
     cycles = np.add.outer(0.6 * np.fft.fftfreq(SIDE), 0.8 * np.fft.fftfreq(SIDE))
-    shifts = pixels * np.sin(math.tau * np.arange(period) / period)[:, None, None]
-    swing = np.fft.ifft2(np.fft.fft2(picture) * np.exp(-1j * math.tau * cycles * shifts)).real
-    return np.tile((16 * swing).round().clip(0, 4095).astype("u2"), (FRAMES // period, 1, 1))
+    spectrum = np.fft.fft2(picture)
+    frames = (np.fft.ifft2(spectrum * np.exp(-1j * math.tau * cycles * x)).real for x in pixels)
+    return np.array([(16 * frame).round().clip(0, 4095).astype("u2") for frame in frames])
 
 
 def write_photron(folder: Path, frames: np.ndarray) -> Path:

@@ -3,13 +3,19 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from makers import tones
 from torch import nn
 from transformers import AutoModel, NoRepeatNGramLogitsProcessor, WhisperFeatureExtractor
 
-from silentbench_baselines.vsg.decoding import ban_repeats, beam_search, by_position, rover
+from silentbench_baselines.vsg.decoding import (
+    ban_repeats,
+    beam_search,
+    by_position,
+    is_decided,
+    rover,
+)
 from silentbench_baselines.vsg.encoders import load_encoder, mask_time_indices, pad
 from silentbench_baselines.vsg.reader import EOS, PADDING, UNK, Vocabulary
 from silentbench_baselines.vsg.settings import SearchSettings
@@ -181,3 +187,16 @@ def test_rover_survives_the_insertions_that_derail_position():
 def test_a_majority_wins_either_vote(text, other, order):
     texts = [[text, text, other][index] for index in order]
     assert by_position(texts) == rover(texts) == text
+
+
+@given(st.lists(st.text("ab", max_size=3), min_size=1, max_size=5), st.integers(0, 2))
+@example(["ab"] * 3, 2)
+def test_no_further_signal_can_change_a_decided_vote(texts, unread):
+    others = [
+        "".join(letters) for size in range(5) for letters in itertools.product("ab", repeat=size)
+    ]
+    outcomes = {by_position([*texts, *more]) for more in itertools.product(others, repeat=unread)}
+    if is_decided(texts, unread):
+        assert outcomes == {by_position(texts)}
+    else:
+        assert len(set(texts)) > 1 or len(texts) <= unread

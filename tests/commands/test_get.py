@@ -7,11 +7,21 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from makers import aishell_tree, librispeech_tree, tar_bytes, write
+from makers import (
+    aishell_tree,
+    encode,
+    librispeech_tree,
+    moving_texture,
+    tar_bytes,
+    tones,
+    write,
+    write_wav,
+)
 
 from silentbench import BenchError, Data, get_data
-from silentbench.datasets import grid
+from silentbench.datasets import davis2014, grid
 from silentbench.storage import cache_folder, exclusive
 
 
@@ -148,3 +158,40 @@ def test_librispeech_unpacks_into_its_subsets_and_its_board_takes_only_test_clea
     with pytest.raises(BenchError, match="not 32fa31"):
         get_data("librispeech-200", "other", mirror=server.url)
     assert "only after a sign-in" in bench("data get commonvoice-zh-200").err
+
+
+def serve_davis(server):
+    """As the originals are said to be: AVI that plays at 30 fps, and sound at the video's rate."""
+    for name in davis2014.FILES:
+        if name.endswith(".avi"):
+            made = encode(
+                "a.avi", moving_texture(np.zeros((44, 2)), (8, 8)).astype("u1"), "rawvideo"
+            )
+        else:
+            made = write_wav("a.wav", tones("甲")[::8], 2200)
+        server.files[name] = made.read_bytes()
+
+
+def test_davis2014_comes_without_checksums_and_is_read_at_its_names_rates(server, bench):
+    serve_davis(server)
+    server.cut = 100
+    with pytest.raises(BenchError, match="Repeat the command"):
+        get_data("davis2014", mirror=server.url)
+    server.cut = None
+    assert "No checksums" in bench(f"data get davis2014 --mirror {server.url}").err
+    assert {f.name: f.read_bytes() for f in Path("davis2014").iterdir()} == server.files
+    dataset = Data(path="davis2014").load()
+    assert dataset.name == "davis2014"
+    assert {
+        i.id: (i.view.fps, len((i.text or "").split()), i.audio.name) for i in dataset.items
+    } == {
+        id: (fps, words, f"{id}-input{ending}.wav")
+        for id, fps, words, ending in [
+            ("Chips1-2200Hz-Mary_Had", 2200, 22, "_resampled_to_video_rate"),
+            ("Chips1-20000Hz-Mary_Had", 20_000, 22, "_resampled_to_video_rate"),
+            ("Chips2-2200Hz-Mary_MIDI", 2200, 0, ""),
+            ("Plant-2200Hz-Mary_MIDI", 2200, 0, ""),
+        ]
+    }
+    report = bench("data check --dataset davis2014 --data davis2014 --json").json
+    assert report["video_formats"] == {"8×8, 8 bits, 2200 fps": 3, "8×8, 8 bits, 20000 fps": 1}

@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 import soundfile
-from makers import RATE, babble, card, write, write_wav
+from makers import RATE, babble, card, filmed, write, write_wav
 
 from silentbench import BenchError, CannotRun, Video, View, recover, transcribe
 from silentbench.evaluation import one_file
@@ -143,3 +143,16 @@ def test_a_videos_reference_sound_is_not_written_over(defaults):
     write_wav("a.wav", talk())
     with pytest.raises(BenchError, match="reference sound"):
         recover(film(talk()), "a.wav", VIEW)
+
+
+def test_a_large_video_is_read_once_and_its_parts_keep_their_time(monkeypatch):
+    sound = np.r_[np.zeros(RATE), babble(0, 3), np.zeros(5 * RATE), babble(1, 3)]
+    np.save("a.npy", filmed(sound, 2000, side=64))
+    read, blocks = [], Video.blocks
+    monkeypatch.setattr(Video, "blocks", lambda video: read.append(video.count) or blocks(video))
+    done = recover("a.npy", "a.wav", View(fps=2000, start=0.5), system="beamformer")
+    assert read == [23_000]
+    np.testing.assert_allclose(done.speech, [(1, 4), (9, 12)], atol=0.3)
+    heard = soundfile.read("a.wav")[0]
+    for start, stop in [(RATE, 4 * RATE), (9 * RATE, 12 * RATE)]:
+        assert stoi_and_estoi(sound[start:stop], heard[start - 8000 : stop - 8000])[0] > 0.3

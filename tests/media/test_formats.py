@@ -1,6 +1,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import av
 import imagecodecs
 import numpy as np
 import pytest
@@ -204,3 +205,21 @@ def test_a_gap_or_a_stranger_among_frames_is_refused(names, cause):
 def test_raw_values_beyond_the_stated_depth_are_refused():
     with pytest.raises(BenchError, match="beyond 12 bits"):
         read(save("raw", noise(16)), fps=2000, raw=f"{WIDTH}x{HEIGHT}:12")
+
+
+@pytest.mark.parametrize("layout", ["bgr24", "grey palette", "colour palette"])
+def test_uncompressed_avi_gives_the_luma_of_ffmpegs_own_colours(layout):
+    palette = np.c_[np.full(256, 255), noise(8, 3).reshape(-1, 3)[:256]].astype("u1")
+    if layout == "grey palette":
+        palette[:, 1:] = np.arange(256)[:, None]
+    with av.open("a.avi", "w") as container:
+        stream = container.add_stream("rawvideo", rate=30)
+        stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
+        stream.codec_context.pix_fmt = kind = "pal8" if "palette" in layout else layout
+        for frame in noise(8, 3):
+            source = (frame[..., 0].copy(), palette) if kind == "pal8" else frame
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(source, kind)))
+    with av.open("a.avi") as container:
+        colours = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode()])
+    assert colours.std() > 50
+    np.testing.assert_allclose(read("a.avi", fps=100), colours @ [0.299, 0.587, 0.114], atol=1e-3)

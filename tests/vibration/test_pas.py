@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from makers import moving_texture, tones
 from pyrtools.pyramids import SteerablePyramidFreq
+from scipy.signal import butter, sosfiltfilt
 
 from silentbench import BenchError, PasSettings, Video, extract_pas, recover_sound
 from silentbench.vibration.filter_bank import FilterBank, Filters
-from silentbench.vibration.pas import PixelMeter, choose_pixels
-from silentbench.vibration.phase import as_tensor, first_frame
+from silentbench.vibration.pas import choose_pixels
+from silentbench.vibration.phase import PhaseMeter
 from silentbench.vibration.pyramid import Pyramid, Sampler
 from silentbench.vibration.settings import Condition
 from silentbench.vibration.simulator.scene import Scene
@@ -67,18 +68,38 @@ def test_pas_agrees_with_pyrtools_at_any_motion(pixels):
     assert agreement.min() > 0.999
 
 
-def test_small_motion_takes_the_shortcut_and_large_motion_leaves_it(monkeypatch):
+@pytest.fixture
+def exact_frames(monkeypatch):
+    """How many frames each call of the exact path got."""
+    counts, exact = [], PhaseMeter._exact
+    monkeypatch.setattr(PhaseMeter, "_exact", lambda m, f: counts.append(len(f)) or exact(m, f))
+    return counts
+
+
+def test_small_motion_takes_the_shortcut_and_large_motion_leaves_it(monkeypatch, exact_frames):
     shifts = np.concatenate([swing(0.09, 40), swing(1.5, 40), swing(0.02, 80)])
     frames = moving_texture(shifts)
-    monkeypatch.setattr("silentbench.media.video.BLOCK_PIXELS", 40 * 64 * 64)
-    video = Video.from_array(frames, 16_000)
-    meter = PixelMeter(first_frame(video), PasSettings(), None)
-    blocks = zip(np.split(meter.measure(video), 4, axis=1), video.blocks(), strict=True)
-    is_short = [np.array_equal(ours, meter.shortcut(as_tensor(block))) for ours, block in blocks]
-    assert is_short == [True, False, False, True]
-    pas = extract_pas(video)
+    monkeypatch.setattr("silentbench.media.video.BLOCK_PIXELS", 5 * 64 * 64)
+    pas = extract_pas(Video.from_array(frames, 16_000))
+    assert exact_frames == [40]
     expected = pyrtools_pas(frames, pas.pixels, unwrap=True)
     assert np.median(correlations(pas.signals, expected)) > 0.9999
+
+
+@pytest.mark.parametrize("pixels", [1, 3])
+def test_slow_drift_stays_on_the_shortcut_and_the_vibration_is_kept(exact_frames, pixels):
+    count = 600 * pixels
+    shifts = swing(0.014, count) + np.linspace(0, pixels, count)[:, None] * [0.8, -0.6]
+    frames = moving_texture(shifts, (48, 48))
+    pas = extract_pas(Video.from_array(frames, 2200))
+    sound = recover_sound(Video.from_array(frames, 16_000))
+    assert not exact_frames
+    expected = pyrtools_pas(frames, pas.pixels, unwrap=True)
+    # This drift nearly cancels in some signals' two orientations, which makes those the hardest.
+    assert (np.quantile(correlations(pas.signals, expected), [0, 0.1]) > [0.995, 0.999]).all()
+    fast = (sosfiltfilt(butter(2, 0.03, "high", output="sos"), x) for x in (pas.signals, expected))
+    assert np.median(correlations(*fast)) > 0.99
+    assert abs(np.corrcoef(np.diff(sound), np.diff(swing(1, count)[:, 0]))[0, 1]) > 0.8
 
 
 @pytest.mark.parametrize("block", [7, 40, 600])
@@ -160,20 +181,22 @@ def test_sampling_equals_the_whole_pyramid(height, width, orientations):
         torch.testing.assert_close(torch.complex(*parts.unbind(1)), expected, atol=1e-5, rtol=0)
 
 
-@given(st.integers(1, 70), st.integers(1, 70))
-def test_an_uncut_filter_bank_is_circular_convolution(height, width):
+@given(
+    st.integers(1, 70),
+    st.integers(1, 70),
+    st.integers(1, 70),
+    st.sampled_from([torch.uint8, torch.uint16, torch.float32]),
+)
+def test_an_uncut_filter_bank_is_circular_convolution(count, height, width, kind):
     torch.manual_seed(0)
-    frames, kernels, weights = (
-        torch.rand(3, height, width),
-        torch.rand(2, height, width),
-        torch.rand(7, 2),
-    )
+    frames, rest = torch.randint(256, (count, height, width)), torch.randint(256, (height, width))
+    kernels, weights = torch.rand(2, height, width), torch.rand(7, 2)
     kernels -= kernels.mean((1, 2), keepdim=True)
     pixels = random_pixels(height, width)
-    whole = torch.fft.ifft2(torch.fft.fft2(frames)[:, None] * torch.fft.fft2(kernels)).real
+    whole = torch.fft.ifft2(torch.fft.fft2(frames - rest)[:, None] * torch.fft.fft2(kernels)).real
     expected = torch.einsum("tkp,pk->pt", whole[:, :, pixels[:, 0], pixels[:, 1]], weights)
-    found = FilterBank(Filters(kernels, weights, pixels, lost_energy=0))(frames)
-    torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
+    bank = FilterBank(Filters.near(kernels, weights, pixels, lost_energy=0))
+    torch.testing.assert_close(bank(frames.to(kind), rest.float()), expected, atol=0.05, rtol=0)
 
 
 def test_pooling_hears_motion_whose_orientations_cancel():

@@ -8,10 +8,10 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from silentbench import SAMPLE_RATE, BenchError, Checked
-from silentbench_baselines.eight_bit import can_use_eight_bits, to_eight_bits
 from silentbench_baselines.restorer.network import FFT, sounds_of, spectra_of
 from silentbench_baselines.training.loop import fast_precision
-from silentbench_baselines.vsg.encoders import Whisper, load_encoder
+lazy from silentbench_baselines.eight_bit import can_use_eight_bits, to_eight_bits
+lazy from silentbench_baselines.vsg.encoders import Whisper, load_encoder
 
 AUDIBLE_RANGE = 1.5  # of Whisper's log-mel, which is 60 dB
 # Noise and a change of level on the log-mel, so that the network cannot learn to signal to this

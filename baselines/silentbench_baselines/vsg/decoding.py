@@ -7,7 +7,7 @@ stronger signal.
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile, zip_longest
+from itertools import islice, takewhile, zip_longest
 from operator import itemgetter
 from typing import Protocol
 
@@ -139,6 +139,16 @@ def by_position(texts: Sequence[str]) -> str:
     """The paper's vote: the commonest token at each position, up to the first <eos>."""
     winners = (_commonest(column) for column in zip_longest(*texts, fillvalue=""))
     return "".join(takewhile(bool, winners))
+
+
+def is_decided(texts: Sequence[str], unread: int) -> bool:
+    """Whether `by_position` would give the same text, whatever so many more signals say."""
+    columns = zip_longest(*([*text, ""] for text in texts), fillvalue="")
+    for column in islice(columns, len(by_position(texts)) + 1):
+        first, second, *_ = [*sorted(Counter(column).values(), reverse=True), 0]
+        if first - second <= unread:
+            return False
+    return True
 
 
 def rover(texts: Sequence[str]) -> str:

@@ -15,7 +15,9 @@ from torch.nn import functional
 from transformers.audio_utils import mel_filter_bank
 
 from silentbench import SAMPLE_RATE, BenchError
-from silentbench_baselines.pretrained import fetching, load_weights
+from silentbench_baselines.eight_bit import round_off
+from silentbench_baselines.pretrained import fetching, load_weights, prefer_plain_attention
+from silentbench_baselines.training.loop import fast_precision
 
 SHORTEST_SAMPLES = 400  # one frame of either front
 MASK_SPAN = 10  # frames
@@ -23,6 +25,8 @@ PAUSE, SILENT_FRAMES = 32, 64  # of the spectrogram after a clip, and of the sta
 
 
 class Encoder(nn.Module):
+    is_rounded = False
+
     def __init__(self, model: Any, width: int, heads: int, inner: int) -> None:
         super().__init__()
         self.width, self.heads, self.inner = width, heads, inner
@@ -40,7 +44,21 @@ class Encoder(nn.Module):
         if mask:
             masked = mask_time_indices(is_real, mask)[..., None]
             features = torch.where(masked, self.mask_embedding().to(features), features)
-        return self.back(features, is_real), is_real
+        if not self.is_rounded:
+            return self.back(features, is_real), is_real
+        with fast_precision(features.device):
+            return self.back(features, is_real).float(), is_real
+
+    def round_off(self) -> None:
+        """Its Transformer, for reading: training is in full precision."""
+        if not self.is_rounded:
+            round_off(self._blocks.layers, next(self.parameters()).device)
+            prefer_plain_attention(self.model)
+            self.is_rounded = True
+
+    @property
+    def _blocks(self) -> Any:
+        return getattr(self.model, "encoder", self.model)
 
     def front(self, waveforms: Tensor) -> Tensor:
         raise NotImplementedError
@@ -50,7 +68,7 @@ class Encoder(nn.Module):
 
     def shorten(self, depth: float) -> None:
         """Keep this share of the Transformer's blocks, from its input on."""
-        owner = getattr(self.model, "encoder", self.model)
+        owner = self._blocks
         owner.layers = owner.layers[: max(round(depth * len(owner.layers)), 1)]
 
     def mask_embedding(self) -> Tensor:

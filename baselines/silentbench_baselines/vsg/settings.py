@@ -120,6 +120,7 @@ class VotedSettings(TwoStageSettings):
 
     search: SearchSettings
     upsampler: UpsamplerSettings
+    eight_bits: bool = False
 
 
 class VsgSettings(VotedSettings):
@@ -156,7 +157,6 @@ class UnmaskedEncoderSettings(EncoderSettings):
 
 class PretrainedSettings(VotedSettings):
     encoder: UnmaskedEncoderSettings
-    eight_bits: bool = False
     stage1: None
     shrinkage: MelShrinkageSettings
     decoder: AdapterSettings

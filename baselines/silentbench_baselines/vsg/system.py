@@ -19,7 +19,7 @@ from silentbench_baselines.training.weights import (
     write_header,
     write_weights,
 )
-from silentbench_baselines.vsg.decoding import VOTES
+from silentbench_baselines.vsg.decoding import VOTES, is_decided
 from silentbench_baselines.vsg.encoders import Encoder, load_encoder
 from silentbench_baselines.vsg.reader import Reader, StageWeights, Vocabulary, like_pas
 from silentbench_baselines.vsg.settings import PretrainedSettings, TwoStageSettings, VsgSettings
@@ -71,8 +71,8 @@ class TwoStageSystem(ABC):
     def signals(self, item: Input) -> np.ndarray:
         """The (signals, samples) of a test video."""
 
-    def vote(self, texts: Sequence[str]) -> str:
-        return texts[0]
+    def read_video(self, reader: Reader, signals: np.ndarray) -> str:
+        return reader.transcribe(signals)[0]
 
     def load(self, checkpoint: Path, device: str) -> None:
         self._stages, self.device = load_stages(checkpoint, self.settings), device
@@ -165,7 +165,7 @@ class TwoStageSystem(ABC):
             reader = self._readers[self.settings.stage or min(self._readers)]
             return reader.transcribe(like_pas(item.audio()))[0]
         reader = self._readers[self.settings.stage or max(self._readers)]
-        return self.vote(reader.transcribe(self.signals(item)))
+        return self.read_video(reader, self.signals(item))
 
     def _build(self, stage: StageWeights) -> Reader:
         torch.manual_seed(self.seed)
@@ -194,6 +194,11 @@ class Vsg(TwoStageSystem):
             return WholeWhisper(how.encoder.name, self.device, eight_bits=how.eight_bits)
         return super().frozen()
 
+    def predict(self, inputs: Sequence[Input]) -> list[str]:
+        if isinstance(self.settings, VsgSettings) and self.settings.eight_bits:
+            self.encoder.round_off()
+        return super().predict(inputs)
+
     def reader(self, stage: StageWeights) -> Reader:
         if isinstance(self.settings, PretrainedSettings):
             assert isinstance(self.encoder, WholeWhisper)
@@ -216,8 +221,16 @@ class Vsg(TwoStageSystem):
         count = self.settings.voting.signals
         return self.upsampling.pas(item, count) if self.upsampling else item.pas(count)
 
-    def vote(self, texts: Sequence[str]) -> str:
-        return VOTES[self.settings.voting.method](texts)
+    def read_video(self, reader: Reader, signals: np.ndarray) -> str:
+        """The paper's vote is often decided before every signal has been read."""
+        method = self.settings.voting.method
+        done = len(signals) // 2 + 1 if method == "position" else len(signals)
+        texts = reader.transcribe(signals[:done])
+        while done < len(signals) and not is_decided(texts, len(signals) - done):
+            more = max((len(signals) - done) // 4, 1)
+            texts += reader.transcribe(signals[done : done + more])
+            done += more
+        return VOTES[method](texts)
 
 
 def save_stages(folder: Path, settings: TwoStageSettings, stages: dict[int, StageWeights]) -> None:

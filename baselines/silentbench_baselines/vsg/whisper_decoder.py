@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from silentbench import SAMPLE_RATE, BenchError, Example
-from silentbench_baselines.eight_bit import can_use_eight_bits, to_eight_bits
+from silentbench_baselines.eight_bit import round_off
 from silentbench_baselines.pretrained import (
     WHISPER_SECONDS,
     fetching,
@@ -20,7 +20,7 @@ from silentbench_baselines.pretrained import (
     prefer_plain_attention,
 )
 from silentbench_baselines.training.adapters import Adapter
-from silentbench_baselines.training.loop import fast_precision, has_bfloat16
+from silentbench_baselines.training.loop import fast_precision
 from silentbench_baselines.vsg.decoding import Cache, KeysValues, Source, split_heads, with_earlier
 from silentbench_baselines.vsg.encoders import Whisper
 from silentbench_baselines.vsg.reader import PADDING
@@ -47,13 +47,8 @@ class WholeWhisper(Whisper):
                 )
             model = load_weights(transformers.WhisperForConditionalGeneration, name)
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        if has_bfloat16(torch.device(device)):  # Autocast would convert them at every call.
-            for module in model.modules():
-                if isinstance(module, nn.Linear):
-                    module.bfloat16()
         self.size: int = model.num_parameters()
-        if eight_bits and can_use_eight_bits(torch.device(device)):
-            to_eight_bits(model)
+        round_off(model, torch.device(device), eight_bits)
         prefer_plain_attention(model.to(device))
         super().__init__(model.model.encoder)
         self.decoder: Any = model.model.decoder.eval().requires_grad_(False)

@@ -1,6 +1,7 @@
 """The `bench` command: parse, call the library, print."""
 
 import io
+import os
 import signal
 import sys
 
@@ -9,6 +10,8 @@ lazy from silentbench.cli.commands import app
 
 
 def main() -> None:
+    # torch's threads would spin for milliseconds as they wait, on cores that another run needs.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     for name in ("SIGTERM", "SIGHUP"):  # As Ctrl-C does, these end a system's program too.

@@ -184,16 +184,16 @@ def _split(cell: str) -> str:
 
 def _time_range(row: Mapping[str, Any], view: Mapping[str, str]) -> dict[str, str]:
     """From NeMo's `offset` and `duration`, where a duration of 0 means all that follows."""
-    offset, duration = (seconds_in(name, row.get(name)) for name in ("offset", "duration"))
-    if offset is not None and "start" in view and offset != seconds_in("start", view["start"]):
+    offset, duration = (_seconds(name, row.get(name)) for name in ("offset", "duration"))
+    if offset is not None and "start" in view and offset != _seconds("start", view["start"]):
         raise BenchError("its start and its offset differ, and either could be meant. Keep one.")
     times = {"start": str(offset)} if offset else {}
     if duration and "end" not in view:
-        times["end"] = str((offset or seconds_in("start", view.get("start")) or 0) + duration)
+        times["end"] = str((offset or _seconds("start", view.get("start")) or 0) + duration)
     return times
 
 
-def seconds_in(column: str, cell: Any) -> float | None:
+def _seconds(column: str, cell: Any) -> float | None:
     try:
         return None if cell in (None, "") else float(_value(column, str(cell)))
     except ValueError:

@@ -31,6 +31,14 @@ FRAMES_SEARCHED = 3  # for a face
 SHOWN = {"vibration": "shows an object", "lips": "shows a face", "speech": "is a sound"}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Parts(Selection):
+    whole: Source
+
+    def sources(self, item: Item) -> list[Source]:
+        return [self.whole.part(item.view)]
+
+
 @dataclass(frozen=True)
 class OneFile:
     item: Item
@@ -87,7 +95,8 @@ class OneFile:
             )
             for start, end in map(self.in_file, spans)
         ]
-        test = Selection(self.task, Dataset("file", items), "test", items, Condition(), 0)
+        dataset = Dataset("file", items)
+        test = Parts(self.task, dataset, "test", items, Condition(), 0, whole=self.source)
         work = cache_folder("runs") / digest(
             test.key(), self.chain.key(), self.task.name, self.task.language
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 lazy import av
@@ -197,6 +197,12 @@ def _grey(frame: av.VideoFrame) -> np.ndarray:
         plane: Any = frame.planes[0]
         rows = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)
         return rows.view("u1" if first.bits <= 8 else "<u2")[:, : plane.width]
+    if layout.name == "pal8":  # AVI's way to store grey
+        codes, palette = cast("Any", frame.to_ndarray())
+        is_grey = (palette[:, 1:] == np.arange(256)[:, None]).all()
+        return codes if is_grey else luma(palette[:, 1:])[codes]
+    if layout.name == "bgr24":
+        return luma(frame.to_ndarray()[..., ::-1])
     bits = max(component.bits for component in layout.components)
     if bits <= 8:
         return luma(frame.to_ndarray(format="rgb24"))

@@ -10,7 +10,7 @@ import numpy as np
 
 from silentbench.errors import BenchError, damaged
 from silentbench.media.orientation import Orientation, oriented
-from silentbench.media.raw import unpack
+from silentbench.media.raw import look_up, unpack
 from silentbench.media.timing import find_timing, timed
 from silentbench.media.video import Video, VideoReader, View, luma, spans
 
@@ -65,7 +65,7 @@ def open_cine(path: Path, view: View) -> Video:
     def decode(data: np.ndarray) -> np.ndarray:
         samples = unpack(data, stored_bits).reshape(-1, height, width, channels)
         if stored_bits == 10:
-            samples = _linear_light()[samples]
+            samples = look_up(_linear_light(), samples)
         frames = luma(samples[..., ::-1]) if channels == 3 else samples[..., 0]
         return frames if packing in PACKED_BITS else frames[:, ::-1]  # bitmaps are bottom-up
 

@@ -126,6 +126,23 @@ def unpack(data: np.ndarray, bits: int) -> np.ndarray:
     return _unpacker(bits)(data.reshape(-1))
 
 
+def look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """`table[codes]`, without NumPy's copy of the codes as 64 bits. The table covers them all."""
+    return _looker()(table, codes.ravel()).reshape(codes.shape)
+
+
+@cache
+def _looker() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    @numba.njit(cache=True, nogil=True)
+    def look(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        values = np.empty(len(codes), table.dtype)
+        for place in range(len(codes)):
+            values[place] = table[codes[place]]
+        return values
+
+    return look
+
+
 @cache
 def _unpacker(bits: int) -> Callable[[np.ndarray], np.ndarray]:
     """From flat bytes to flat samples. Each depth is compiled alone, so its shifts are constant."""

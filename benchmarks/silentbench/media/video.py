@@ -3,15 +3,17 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
+lazy import numba
 
 from silentbench import limits
 from silentbench.errors import BenchError
+from silentbench.parallel import ahead
 from silentbench.registry import Registry
 from silentbench.settings import Checked
 
@@ -108,10 +110,13 @@ class Video:
     def format(self) -> str:
         return f"{self.width}×{self.height}, {self.bits} bits, {self.fps:g} fps"
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        """Arrays of (frames, height, width) in the camera's units, a few megabytes each."""
-        size = max(BLOCK_PIXELS // (self.height * self.width), 2)
-        return map(self._checked, self.read(0, self.count, size))
+    def blocks(self, wanted: int = 2) -> Iterator[np.ndarray]:
+        """Arrays of (frames, height, width) in the camera's units. Each has a few megabytes, or
+        up to eight times as many to hold the `wanted` number of frames."""
+        usual = BLOCK_PIXELS // (self.height * self.width)
+        size = max(usual, min(wanted, 8 * usual), 2)
+        blocks = map(self._checked, self.read(0, self.count, size))
+        return ahead(blocks) if self.count > size else blocks
 
     def frames(self, colour: bool = True) -> Iterator[np.ndarray]:
         """RGB (height, width, 3) if it has colour and that is wanted; else (height, width)."""
@@ -184,4 +189,24 @@ def spans(start: int, stop: int, size: int) -> Iterator[tuple[int, int]]:
 
 def luma(colour: np.ndarray) -> np.ndarray:
     """RGB or RGBA on the last axis to grey, left unrounded to keep its depth."""
-    return colour[..., :3].astype(np.float32) @ LUMA
+    if colour.dtype not in (np.uint8, np.uint16):
+        return colour[..., :3].astype(np.float32) @ LUMA
+    is_reversed = colour.strides[-1] < 0  # as from a file that holds BGR
+    pixels = np.ascontiguousarray(colour[..., ::-1] if is_reversed else colour)
+    weights = np.pad(LUMA, (0, colour.shape[-1] - 3))[:: -1 if is_reversed else 1]
+    return _mixer(len(weights))(pixels.ravel(), weights.copy()).reshape(colour.shape[:-1])
+
+
+@cache
+def _mixer(channels: int) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    @numba.njit(cache=True, nogil=True)
+    def mix(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        grey = np.empty(len(values) // channels, np.float32)
+        for pixel in range(len(grey)):
+            total = np.float32(0)
+            for channel in range(channels):
+                total += weights[channel] * values[np.uint64(pixel * channels + channel)]
+            grey[pixel] = total
+        return grey
+
+    return mix

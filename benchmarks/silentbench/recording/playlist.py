@@ -15,7 +15,7 @@ import soundfile
 
 from silentbench import limits
 from silentbench.datasets.items import Item
-from silentbench.datasets.manifest import PLAYLIST_FORMAT, PLAYLIST_RECORD, own_cells, seconds_in
+from silentbench.datasets.manifest import PLAYLIST_FORMAT, PLAYLIST_RECORD, own_cells
 from silentbench.datasets.recordings import sound_name
 from silentbench.datasets.tables import read_table, write_table
 from silentbench.errors import BenchError, existing
@@ -64,7 +64,7 @@ class Playlist:
         seconds, cues = audio_seconds(folder / SOUND), {}
         for number, row in read_table(folder / CUES, ["id"], ["start"], ["end"], ["text"]):
             try:
-                start, end = (seconds_in(name, row[name]) or 0 for name in ("start", "end"))
+                start, end = _seconds(row["start"]), _seconds(row["end"])
                 if row["id"] not in columns or row["id"] in cues:
                     raise BenchError(f"'{row['id']}' is repeated, or is no id of this playlist.")
                 if not PAUSE + 2 * BURST <= start < end <= seconds - PAUSE - BURST:
@@ -122,6 +122,14 @@ def write_playlist(
 
 def marker_places(cues: Sequence[Cue]) -> np.ndarray:
     return np.unique([cue.markers for cue in cues])
+
+
+def _seconds(cell: str) -> Seconds:
+    """A spreadsheet may have saved our decimal point as a comma."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise BenchError(f"'{cell}' is not a number of seconds, such as 1.5.") from None
 
 
 def _marker(*name: object) -> np.ndarray:

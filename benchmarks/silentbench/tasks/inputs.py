@@ -15,7 +15,6 @@ from silentbench.storage import digest
 from silentbench.tasks.sources import Accepts, Simulation, Source
 from silentbench.tasks.task import PROTOCOL_VERSION
 from silentbench.vibration.settings import PasSettings
-lazy from silentbench.vibration.flow import extract_flow
 lazy from silentbench.vibration.pas import extract_pas
 lazy from silentbench.vibration.pooled_sound import recover_sound
 lazy from silentbench.vibration.sub_bands import extract_sub_bands
@@ -105,10 +104,7 @@ class Input:
         if len(views := self.views) > 1:
             return _stacked([resample(view.flow(grid), view.fps, self.fps) for view in views])
 
-        def extract() -> np.ndarray:
-            return extract_flow(self._source().video(), grid)
-
-        return self._cached(extract, grid, "flow")
+        return self._cached(lambda: self._source().flow(grid), grid, "flow")
 
     def pooled_sound(self, **settings: Any) -> np.ndarray:
         """16 kHz sound from the whole frame's bands: pooled, aligned and high-passed."""

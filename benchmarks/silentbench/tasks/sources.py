@@ -3,7 +3,7 @@ simulator, or a drawing."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, pairwise
 from pathlib import Path
@@ -23,15 +23,19 @@ from silentbench.media.face_video import open_footage, write_face_video
 from silentbench.media.readers import open_video, video_files
 from silentbench.media.video import Video, View, spans
 from silentbench.progress import progress_bar
+from silentbench.signal_cache import cached
 from silentbench.storage import digest
 from silentbench.vibration.settings import Condition
 lazy from silentbench.media.activity import band_powers
-lazy from silentbench.vibration.flow import flow_blocks
+lazy from silentbench.vibration.flow import extract_flow, flow_blocks
+lazy from silentbench.vibration.pas import normalise
 lazy from silentbench.vibration.simulator.scene import Scene
 
 # For finding speech in a long recording:
 GRID, MOUTH_SHAPE = 4, MouthSettings(height=16, width=24)
-PART_SECONDS, READ_SECONDS = 10, 300
+PART_SECONDS, READ_SECONDS, FRAMES_AT_ONCE = 10, 300, 1 << 14
+# The grid that our systems use, so that they need not read the video again. It takes up to 270 MB.
+KEPT_GRID, KEPT_FROM_SIDE, MOST_KEPT_FRAMES = 8, 64, 1 << 19
 
 Powers = tuple[np.ndarray, Seconds]  # (channels, frames), and a frame's length
 
@@ -52,6 +56,9 @@ class Source:
     def video(self) -> Video:
         raise BenchError("A speech input has no frames. Check the card's `accepts`.")
 
+    def flow(self, grid: int) -> np.ndarray:
+        return extract_flow(self.video(), grid)
+
     def seconds(self) -> Seconds:
         return len(self.audio()) / SAMPLE_RATE
 
@@ -62,6 +69,10 @@ class Source:
 
     def save(self, path: Path) -> None:
         write_audio(path, self.audio())
+
+    def part(self, view: View) -> Source:
+        """A stretch of it, after `powers`."""
+        raise NotImplementedError
 
     def powers(self) -> Powers:
         """One pass over a recording of any length, which keeps only what shows where speech is."""
@@ -99,6 +110,9 @@ class SoundFile(Source):
 
     def seconds(self) -> Seconds:
         return audio_seconds(self.path, self.view.start, self.view.end)
+
+    def part(self, view: View) -> Source:
+        return replace(self, view=view)
 
     def powers(self) -> Powers:
         return band_powers(self._parts(), SAMPLE_RATE)
@@ -152,16 +166,35 @@ class ObjectVideo(Source):
     def save(self, path: Path) -> None:
         write_lossless(path, self.video())
 
+    def part(self, view: View) -> Source:
+        if self._keeps_scan:
+            return ScannedPart(self.path, view, self.sound, self)
+        return replace(self, view=view)
+
     def powers(self) -> Powers:
+        if not self._keeps_scan:
+            return band_powers(self._scanned(GRID), self.video().fps)
+        scan, cells = self.scan(), KEPT_GRID // GRID
+        parts = (scan[:, first:last] for first, last in spans(0, scan.shape[1], FRAMES_AT_ONCE))
+        joined = (part.reshape(2, GRID, cells, GRID, cells, -1).sum((2, 4)) for part in parts)
+        return band_powers((part.reshape(2 * GRID**2, -1) for part in joined), self.video().fps)
+
+    def scan(self) -> np.ndarray:
+        """All of its optical flow, unscaled."""
+        key = digest(self.key(), KEPT_GRID, "scan")
+        return cached(key, lambda: np.hstack(list(self._scanned(KEPT_GRID))))
+
+    @property
+    def _keeps_scan(self) -> bool:
+        """Where frames cost more to read again than their flow does to keep."""
         video = self.video()
+        return min(video.height, video.width) >= KEPT_FROM_SIDE and video.count <= MOST_KEPT_FRAMES
 
-        def parts() -> Iterator[np.ndarray]:
-            with progress_bar("Looking for speech", video.count) as advance:
-                for block in flow_blocks(video, GRID):
-                    yield block
-                    advance(block.shape[1])
-
-        return band_powers(parts(), video.fps)
+    def _scanned(self, grid: int) -> Iterator[np.ndarray]:
+        with progress_bar("Looking for speech", self.video().count) as advance:
+            for block in flow_blocks(self.video(), grid):
+                yield block
+                advance(block.shape[1])
 
     @cached_property
     def _opened(self) -> Video:
@@ -169,8 +202,27 @@ class ObjectVideo(Source):
 
 
 @dataclass(frozen=True)
+class ScannedPart(ObjectVideo):
+    """A stretch of a video in which speech was sought. It takes its flow from that pass."""
+
+    whole: ObjectVideo
+
+    def key(self) -> str:
+        return digest(super().key(), self.whole.key())
+
+    def flow(self, grid: int) -> np.ndarray:
+        if grid != KEPT_GRID:
+            return super().flow(grid)
+        video = self.video()
+        before, start = (round((v.start or 0) * video.fps) for v in (self.whole.view, self.view))
+        return normalise(self.whole.scan()[:, max(start - before, 0) :][:, : video.count].copy())
+
+
+@dataclass(frozen=True)
 class FaceVideo(ObjectVideo):
     """Its file's rate is its true rate."""
+
+    _keeps_scan = False
 
     def check(self, is_scanned: bool = False) -> None:
         self.video()

@@ -1,161 +1,192 @@
 """Many local filters, one for each chosen pixel, applied to frames as one sparse product."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numba
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-# These keep each step's data in the processor's cache.
-FRAMES_AT_ONCE = 32
-RUN = 1024  # pixels that follow each other in memory
-TAPS_AT_ONCE = 1 << 17
+from silentbench.vibration.lanes import CHAINS, LANES, WORDS, turn, weigh
+
+RUN = 512  # pixels that follow each other in memory
+LEVEL_BITS = 21  # A float without these low bits tells its size to a quarter of an octave.
+LEVELS = 1 << 31 - LEVEL_BITS
 
 
 @dataclass(frozen=True)
 class Filters:
     """Pixel `p` is convolved with `weights[p] @ kernels`, wrapping around the frame's edges."""
 
-    kernels: Tensor  # (basis, height, width)
+    kernels: Tensor  # (basis, lags)
+    lags: np.ndarray  # (2, lags): down and across
+    shape: tuple[int, int]  # of a frame
     weights: Tensor  # (pixels, basis)
     pixels: Tensor  # (pixels, 2)
-    lost_energy: float  # the weakest taps are dropped, up to about this share of a filter's energy
+    lost_energy: float  # Each filter drops its weakest taps, up to this share of its energy.
+
+    @classmethod
+    def near(cls, kernels: Tensor, weights: Tensor, pixels: Tensor, lost_energy: float) -> Self:
+        """From whole (basis, height, width) kernels. Only the lags that matter to the mean filter
+        are kept, so that few remain to be weighed for each."""
+        _, height, width = kernels.shape
+        powers = kernels.flatten(1).square()
+        shares = (weights.square() / (weights.square() @ powers.sum(1))[:, None]).nan_to_num()
+        energies = (shares.mean(0) @ powers).numpy()
+        is_near = energies >= _least_kept(energies, lost_energy / 3)
+        is_near[0] = True  # so that there is one
+        lags = np.flatnonzero(is_near)[::-1].copy()  # Memory is then read forwards.
+        near, places = kernels.flatten(1)[:, lags], np.array(np.divmod(lags, width), np.int32)
+        return cls(near, places, (height, width), weights, pixels, 2 * lost_energy / 3)
+
+    def with_weights(self, weights: Tensor, numbers: Tensor | slice = slice(None)) -> Self:
+        """Mixed anew, for the pixels of these numbers."""
+        return replace(self, weights=weights, pixels=self.pixels[numbers])
 
 
 class FilterBank:
     """Each tap weighs one pixel in many frames at once, so frames are first turned on their side.
 
-    All sets are for the same pixels.
+    Their values keep 8 significant bits there, so what is small must come as a difference.
     """
 
     def __init__(self, *sets: Filters) -> None:
-        self.shape = len(sets), len(sets[0].pixels)
+        height, width = sets[0].shape
+        room = sum(len(each.pixels) * (each.lags.shape[1] + CHAINS) for each in sets)
+        taps, places = np.empty(room, np.float32), np.empty(room, np.uint32)
+        is_read, ends = np.zeros(-(-height * width // RUN), bool), [0]
+        for each in sets:
+            mixed = (each.kernels, each.weights, each.pixels)
+            arrays = [np.ascontiguousarray(tensor.numpy()) for tensor in mixed]
+            frame = (height, width, is_read)
+            ends += _cut(*arrays, each.lags, each.lost_energy, *frame, taps, places, ends[-1])
+        self._taps, self._places, self._ends = taps[: ends[-1]], places, np.array(ends)
+        self._runs = RUN * np.flatnonzero(is_read)
         # A pixel's filters read the same places, so they run one after another.
-        pieces = zip(*(_sparse(filters) for filters in sets), strict=True)
-        filters = [each for of_pixel in pieces for each in of_pixel]
-        taps, places = (np.concatenate(parts) for parts in zip(*filters, strict=True))
-        is_read = np.bincount(places // RUN, minlength=1) > 0
-        is_read[0] = True  # Flat frames have no taps.
-        places -= (RUN * (~is_read).cumsum(dtype=np.int32))[places // RUN]
-        self.runs = RUN * np.flatnonzero(is_read)
-        self.taps, self.places = torch.from_numpy(taps), torch.from_numpy(places)
-        self.starts = torch.tensor([0, *(len(own) for own, _ in filters[:-1])]).cumsum(0).int()
-        self._scratch = torch.empty(0)
+        rows, columns = torch.cat([each.pixels for each in sets]).numpy().T
+        self._order = np.lexsort([columns, rows // 8])
 
-    def __call__(self, frames: Tensor) -> Tensor:
-        """(frames, height, width) of 8 or 16 bits, or float32, to float32 (filters, frames)."""
-        return self._apply(self.taps, frames)
+    def __call__(self, frames: Tensor, rest: Tensor | None = None) -> Tensor:
+        """(frames, height, width) of 8 or 16 bits or float32, less the picture `rest`, to float32
+        (filters, frames)."""
+        return self._apply(self._taps, frames, rest)
 
     def noise_variance(self, variance: Tensor) -> Tensor:
         """Of each output, under independent pixel noise of this (height, width) variance."""
-        return self._apply(self.taps.square(), variance[None])[:, 0]
+        return self._apply(self._taps**2, variance[None], None)[:, 0]
 
-    def _apply(self, taps: Tensor, frames: Tensor) -> Tensor:
+    def _apply(self, taps: np.ndarray, frames: Tensor, rest: Tensor | None) -> Tensor:
         flat = frames.contiguous().flatten(1).numpy()
-        per_word, rows = 8 // flat.itemsize, len(self.runs) * RUN
-        wide = min(-(-len(flat) // per_word) * per_word, FRAMES_AT_ONCE)
-        if len(self._scratch) < rows * wide:  # Fresh memory for each block would cost page faults.
-            self._scratch = torch.empty(rows * wide)
-        table = self._scratch[: rows * wide].view(rows, wide)
-        out = torch.empty(*self.shape, len(flat))
-        follow_torch_threads()
-        for start in range(0, len(flat), wide):
-            some = flat[start : start + wide]
-            _transpose(some.view(f"u{flat.itemsize}"), some, self.runs, table.numpy())
-            sums = functional.embedding_bag(
-                self.places, table, self.starts, mode="sum", per_sample_weights=taps
-            )
-            by_set = sums.view(-1, len(out), wide).transpose(0, 1)
-            out[..., start : start + wide] = by_set[..., : len(some)]
-        return out.flatten(0, 1)
+        level = np.zeros(flat.shape[1] + WORDS, np.float32)
+        level[:-WORDS] = 0 if rest is None else rest.flatten().numpy()
+        batches = -(-len(flat) // LANES)
+        out = torch.empty(len(self._order), batches * LANES)
+        # Unlike NumPy's, torch's memory starts at a line of the processor's cache.
+        tables = torch.empty(min(follow_torch_threads(), batches), len(level), WORDS)
+        filters = taps, self._places, self._ends, self._order
+        _filter(flat, level, self._runs, *filters, tables.numpy(), out.numpy())
+        return out[:, : len(flat)]
 
 
-def _sparse(filters: Filters) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each pixel: the taps worth keeping, and their places in the flattened frame."""
-    _, height, width = filters.kernels.shape
-    kernels, weights = filters.kernels.flatten(1), filters.weights
-    # First the lags that matter to the mean filter, so that few remain to be sorted for each.
-    powers = kernels.square()
-    shares = (weights.square() / (weights.square() @ powers.sum(1))[:, None]).nan_to_num().mean(0)
-    is_near = _worth_keeping((shares @ powers).numpy(), filters.lost_energy / 3)
-    is_near[0] = True  # so that there is one
-    lags = np.flatnonzero(is_near)
-    down, across = np.divmod(lags.astype(np.int32), width)
-    step, near = max(TAPS_AT_ONCE // len(lags), 1), kernels[:, lags]
-    for some, pixels in zip(weights.split(step), filters.pixels.split(step), strict=True):
-        dense = (some @ near).numpy()
-        is_kept = _worth_keeping(dense**2, 2 * filters.lost_energy / 3)
-        taps, places, ends = _gather(dense, is_kept, pixels.numpy(), down, across, height, width)
-        for start, end in zip([0, *ends], ends, strict=False):
-            yield taps[start:end], places[start:end]
-
-
-def _worth_keeping(energies: np.ndarray, lost_share: float) -> np.ndarray:
-    """Along the last axis, all but the weakest, which together hold at most `lost_share`."""
-    ordered = np.sort(energies)
-    totals = ordered.cumsum(-1)
-    weak = (totals < lost_share * totals[..., -1:]).sum(-1, keepdims=True)
-    return energies >= np.take_along_axis(ordered, weak, -1).clip(1e-37)
+@numba.njit(cache=True, fastmath=True)
+def _least_kept(energies: np.ndarray, lost_share: float) -> float:
+    """The float32 energies below this level hold at most `lost_share` of them all."""
+    totals, bits = np.zeros(LEVELS, np.float32), energies.view(np.uint32)
+    for place in range(len(bits)):
+        totals[bits[place] >> np.uint32(LEVEL_BITS) & np.uint32(LEVELS - 1)] += energies[place]
+    level, left = max(np.int64(bits.min()) >> LEVEL_BITS, 1), lost_share * energies.sum()
+    while level < LEVELS - 1 and totals[level] < left:
+        left -= totals[level]
+        level += 1
+    return np.uint32(level << LEVEL_BITS).view(np.float32)
 
 
 @numba.njit(cache=True)
-def _gather(
-    dense: np.ndarray,
-    is_kept: np.ndarray,
+def _cut(
+    kernels: np.ndarray,
+    weights: np.ndarray,
     pixels: np.ndarray,
-    down: np.ndarray,
-    across: np.ndarray,
+    lags: np.ndarray,
+    lost_energy: float,
     height: int,
     width: int,
-) -> tuple[np.ndarray, np.ndarray, list[int]]:
-    taps, places = np.empty(is_kept.sum(), np.float32), np.empty(is_kept.sum(), np.int32)
-    ends, end = [], 0
-    for pixel, (row, column) in enumerate(pixels):
-        start = end
-        for lag in np.flatnonzero(is_kept[pixel]):
-            y, x = row - down[lag], column - across[lag]
-            taps[end] = dense[pixel, lag]
-            places[end] = (y + height * (y < 0)) * width + x + width * (x < 0)
+    is_read: np.ndarray,
+    taps: np.ndarray,
+    places: np.ndarray,
+    end: int,
+) -> list[int]:
+    """Write each pixel's taps that are worth keeping from `end` on, with their places in the
+    flattened frame. Return where each pixel's end."""
+    ends, dense = [], np.empty(kernels.shape[1], np.float32)
+    energies, kept = np.empty_like(dense), np.empty(len(dense) + 1, np.uint32)
+    for pixel in range(len(pixels)):
+        dense[:], largest = 0, np.float32(1e-30)
+        for basis in range(len(kernels)):
+            weight, kernel = weights[pixel, basis], kernels[basis]
+            largest = max(largest, abs(weight))
+            for lag in range(len(dense)):
+                dense[lag] += weight * kernel[lag]
+        scale = np.float32(1 / largest)  # Squares of the weights could pass float32's range.
+        for lag in range(len(dense)):
+            energies[lag] = dense[lag] * scale * (dense[lag] * scale)
+        least, count, start = _least_kept(energies, lost_energy), 0, end
+        for lag in range(len(dense)):
+            kept[np.uint64(count)] = lag
+            count += energies[lag] >= least
+        row, column = pixels[pixel]
+        for lag in kept[:count]:
+            y, x = row - lags[0, lag], column - lags[1, lag]
+            place = np.uint32((y + height * (y < 0)) * width + x + width * (x < 0))
+            taps[np.uint64(end)], places[np.uint64(end)] = dense[lag], place
+            is_read[place // np.uint32(RUN)] = True
             end += 1
         # A cut filter must still sum to zero, or it would hear the lamp's flicker.
-        taps[start:end] -= taps[start:end].sum() / max(end - start, 1)
+        own = taps[start:end]
+        own -= own.sum() / max(count, 1)
+        while (end - start) % CHAINS:
+            taps[end], places[end] = 0, places[start]
+            end += 1
         ends.append(end)
-    return taps, places, ends
+    return ends
 
 
 @numba.njit(cache=True, parallel=True)
-def _transpose(bits: np.ndarray, frames: np.ndarray, runs: np.ndarray, table: np.ndarray) -> None:
-    """Each run of (frames, pixels) to its rows of the float (pixels, frames) `table`.
+def _filter(
+    frames: np.ndarray,
+    rest: np.ndarray,
+    runs: np.ndarray,
+    taps: np.ndarray,
+    places: np.ndarray,
+    ends: np.ndarray,
+    order: np.ndarray,
+    tables: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each thread has a table of its own. The last frame fills any lanes that are left."""
+    count, pixels = frames.shape
+    batches = out.shape[1] // LANES
+    for thread in numba.prange(len(tables)):
+        # Frames often lie a power of two apart, and would push each other out of the cache.
+        table, staged = tables[thread], np.zeros((LANES, RUN + 64), frames.dtype)
+        for batch in range(thread * batches // len(tables), (thread + 1) * batches // len(tables)):
+            for run in runs:
+                length = min(RUN, pixels - run)
+                for lane in range(LANES):
+                    frame, row = frames[min(batch * LANES + lane, count - 1), run:], staged[lane]
+                    for pixel in range(length):
+                        row[pixel] = frame[pixel]
+                level, rows = rest[run:], table[run:]
+                for first in range(0, length, WORDS):
+                    turn(staged, RUN + 64, level, rows, first)
+            for each in order:
+                weigh(taps, places, ends[each], ends[each + 1], table, out[each, batch * LANES :])
 
-    `bits` is `frames` seen as whole numbers. A pixel's values in several frames are packed into a
-    64-bit word, and move as one. The last frame fills any columns that are left.
-    """
-    for run in numba.prange(len(runs)):
-        size = np.empty(0, bits.dtype).itemsize  # Known when compiling, unlike `bits.itemsize`.
-        per_word, first = 8 // size, np.uint64(runs[run])
-        length, columns = min(RUN, bits.shape[1] - runs[run]), table.shape[1] // per_word
-        packed, words = np.empty(length, np.uint64), np.empty(length * columns, np.uint64)
-        for column in range(columns):
-            for pixel in range(length):
-                word = np.uint64(0)
-                for k in range(per_word):
-                    frame = np.uint64(min(column * per_word + k, len(bits) - 1))
-                    value = np.uint64(bits[frame, first + np.uint64(pixel)])
-                    word |= value << np.uint64(8 * size * k)
-                packed[pixel] = word
-            for pixel in range(length):
-                words[np.uint64(pixel * columns + column)] = packed[pixel]
-        values, out = words.view(frames.dtype), table[run * RUN :].ravel()
-        for index in range(len(values)):
-            out[index] = values[index]
 
-
-def follow_torch_threads() -> None:
+def follow_torch_threads() -> int:
     """Call before a parallel kernel. Starting numba's pool can reset torch's count."""
     threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    numba.set_num_threads(usable := min(threads, numba.config.NUMBA_NUM_THREADS))
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)
+    return usable

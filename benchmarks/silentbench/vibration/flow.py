@@ -86,8 +86,8 @@ def _project(
 ) -> np.ndarray:
     flow = np.zeros((len(frames), 2, len(down) - 1, len(across) - 1), np.float32)
     first, second = np.empty(frames.shape[2], np.float32), np.empty(frames.shape[2], np.float32)
-    for t in range(len(frames)):
-        for row in range(len(down) - 1):
+    for row in range(len(down) - 1):  # Its filters stay in the processor's cache.
+        for t in range(len(frames)):
             first[:], second[:] = 0, 0
             for y in range(down[row], down[row + 1]):
                 now, before, one, other = frames[t, y], reference[y], filters[0, y], filters[1, y]

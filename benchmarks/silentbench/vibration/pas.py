@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
@@ -18,7 +19,9 @@ from silentbench.vibration.settings import PasSettings
 
 EDGE = 8  # pixels; nearer than this, filters wrap around and see the frame's seam as texture
 LINEAR_LOST_ENERGY = 3e-4
-CORRECTION_LOST_ENERGY = 5e-3  # The correction is small, so rough filters will do for it.
+CORRECTION_LOST_ENERGY = 1e-2  # The correction is small, so rough filters will do for it.
+PARTS = (-1j, 1)  # real, imaginary: Re(conj(S₀)·S) is Im(conj(−i·S₀)·S).
+FADED = 3  # times weaker than in the first frame
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ def extract_pas(
 
 class PixelMeter(PhaseMeter):
     tolerance = 0.025
+    farthest = 0.13  # Beyond it, a signal whose bands nearly cancel is wrong before the others.
 
     def __init__(self, first: Tensor, settings: PasSettings, signals: int | None) -> None:
         self.settings = settings
@@ -65,14 +69,46 @@ class PixelMeter(PhaseMeter):
     def combine(self, weighted: Tensor) -> Tensor:
         return weighted.sum(1).T  # equation 4
 
-    def shortcut(self, frames: Tensor) -> Tensor:
+    def aim(self) -> None:
+        anchor, fine = self.anchor, self.settings.orientations
+        # Where drift takes a band near zero, its phase turns fast, so it is followed by itself.
+        is_faded = anchor.value.abs() * FADED < self.weight
+        self._faded = bands, pixels = is_faded.nonzero(as_tuple=True)
+        reference = anchor.reference * ~is_faded
+        alone = self.reference[:, pixels] * (bands == torch.arange(len(reference))[:, None])
+        linear = self.linear_filters
+        self._bank = FilterBank(
+            linear.with_weights(_weights(reference)),
+            *(
+                self._fine_filters[band].with_weights(_weights(turn * reference[band, None]))
+                for turn in PARTS
+                for band in range(fine)
+            ),
+            *(linear.with_weights(_weights(turn * alone), pixels) for turn in PARTS),
+        )
+
+    def shortcut(self, frames: Tensor, phase: np.ndarray) -> Tensor:
         """Linear in the frame, and corrected at the finest scale, where phase turns fastest."""
         count, fine = len(self.pixels), self.settings.orientations
-        outputs = self._bank(frames) - self._at_rest
-        real, imag = outputs[count:].view(2, fine, count, -1)
-        weight = self.weight[:fine, :, None]
-        return outputs[:count] + (weight * torch.atan2(imag, real + weight) - imag).sum(0)
+        outputs = self._bank(frames, self.anchor.frame).contiguous()
+        changes, corrected, faded = outputs.tensor_split([count, (1 + 2 * fine) * count])
+        _correct(changes.numpy(), corrected.numpy(), self.weight[:fine].numpy())
+        if len(faded):
+            bands, pixels = self._faded
+            points = (bands * count + pixels).numpy()
+            value = torch.complex(*faded.chunk(2)) + self.anchor.value[bands, pixels, None]
+            followed, last = value.angle().T.contiguous(), self.phase[points]
+            self.unwrap(followed, last, points)
+            phase[points] = last
+            turned = followed - self.anchor.phase[bands, pixels]
+            changes.index_add_(0, pixels, (turned * self.weight[bands, pixels]).T)
+        return changes
 
+    def error(self, differences: Tensor) -> float:
+        """A faded band may well be a whole turn from the anchor."""
+        return float(differences.index_fill(0, self._faded[1], 0).norm())
+
+    @cached_property
     def linear_filters(self) -> Filters:
         """All bands of a pixel fold into one real filter: Σ Im(conj(S₀)·kernel)."""
         return self._fold(slice(None), self.reference, LINEAR_LOST_ENERGY)
@@ -81,29 +117,51 @@ class PixelMeter(PhaseMeter):
         """The real part of conj(S₀)·S for each band, then the imaginary part."""
         return [
             self._fold(slice(band, band + 1), turn * self.reference, LINEAR_LOST_ENERGY)
-            for turn in (-1j, 1)
+            for turn in PARTS
             for band in range(len(self.reference))
         ]
 
     @cached_property
-    def _bank(self) -> FilterBank:
-        # Re(conj(S₀)·S) is Im(conj(−i·S₀)·S).
-        fine = [
-            self._fold(slice(band, band + 1), turn * self.reference, CORRECTION_LOST_ENERGY)
-            for turn in (-1j, 1)
+    def _fine_filters(self) -> list[Filters]:
+        return [
+            self._fold(slice(band, band + 1), self.reference, CORRECTION_LOST_ENERGY)
             for band in range(self.settings.orientations)
         ]
-        return FilterBank(self.linear_filters(), *fine)
-
-    @cached_property
-    def _at_rest(self) -> Tensor:
-        return self._bank(self.first[None])
 
     def _fold(self, bands: slice, reference: Tensor, lost_energy: float) -> Filters:
-        kernels, reference = self.pyramid.kernels[bands], reference[bands]
+        kernels = self.pyramid.kernels[bands]
         basis = torch.cat([kernels.imag, -kernels.real])
-        weights = torch.cat([reference.real, reference.imag]).T
-        return Filters(basis, weights, self.pixels, lost_energy)
+        return Filters.near(basis, _weights(reference[bands]), self.pixels, lost_energy)
+
+
+@numba.njit(cache=True, parallel=True, fastmath=True, error_model="numpy")
+def _correct(changes: np.ndarray, parts: np.ndarray, weights: np.ndarray) -> None:
+    """Add what the weighted phase of each band has beyond its linear term. `parts` are the changes
+    of conj(S₀)·S: (real and imaginary × bands × signals, frames)."""
+    for signal in numba.prange(len(changes)):
+        for band in range(len(weights)):
+            row, weight = band * len(changes) + signal, weights[band, signal]
+            real, imag, out = parts[row], parts[row + weights.size], changes[signal]
+            for frame in range(len(out)):
+                out[frame] += weight * _angle(real[frame] + weight, imag[frame]) - imag[frame]
+
+
+@numba.njit(inline="always")
+def _angle(real: np.float32, imag: np.float32) -> np.float32:
+    """atan2 within 0.001, and exact in its slope at 0. Unlike that, it runs on vectors."""
+    across, up = abs(real), abs(imag)
+    ratio = min(across, up) / max(across, up, np.float32(1e-37))
+    square = ratio * ratio
+    bend = np.float32(-0.3276) + square * (np.float32(0.1593) - square * np.float32(0.0465))
+    angle = ratio + ratio * square * bend
+    angle = np.float32(np.pi / 2) - angle if up > across else angle
+    angle = np.float32(np.pi) - angle if real < 0 else angle
+    return -angle if imag < 0 else angle
+
+
+def _weights(reference: Tensor) -> Tensor:
+    """Complex (bands, pixels) to the (pixels, basis) that give Im(conj(reference)·S)."""
+    return torch.cat([reference.real, reference.imag]).T
 
 
 def choose_pixels(amplitude: Tensor, region: int, percentile: float) -> Tensor:

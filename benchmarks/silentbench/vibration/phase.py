@@ -1,12 +1,17 @@
 """Weighted phase change against the first frame (Wang et al., 2025, equations 2 and 3).
 
 For motion far below a pixel, A₀²·Δφ equals Im(conj(S₀)·S), which is linear in the frame and
-much cheaper. Each block of frames takes that shortcut only if it agrees with the equations on
-the block's most displaced frame.
+much cheaper. When the picture drifts, a frame nearby takes the first one's place as the anchor of
+that shortcut, and the equations give the anchor's own phase. A part of the video takes the shortcut
+only if that agrees with the equations on the part's most displaced frame.
 """
 
 import math
+import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numba
 import numpy as np
@@ -19,23 +24,36 @@ from silentbench.progress import Advance
 # So that spectra and phases stay in the processor's cache.
 EXACT_PIXELS_AT_ONCE = 1 << 19
 EXACT_VALUES_AT_ONCE = 3 << 15
-CALMER = 0.8  # The shortcut is tried again when motion falls to this share of where it failed.
-FAR_RADIANS = 1  # a frame's mean change of phase, past which it may soon wrap
-NEAR_MISS = 2  # tolerances
+# Fewer frames do not repay a check by the equations, or a new anchor.
+FRAMES_FOR_A_CHECK, SHORTEST_PART = 1024, 32
+MOST_GAIN = 8
+ADRIFT_RADIANS = 0.06  # a frame's mean change of phase, past which the next part gets a new anchor
 NOISE_MARGIN = 4  # amplitude over frame-to-frame jitter, below which a phase is not unwrapped
+
+
+@dataclass(frozen=True)
+class Anchor:
+    frame: Tensor  # (1, height, width)
+    # These are (bands, points):
+    value: Tensor  # conj(S₀)·S
+    phase: Tensor  # of that, unwrapped
+    reference: Tensor  # Near this frame, A₀²·Δφ is Im(conj(reference)·ΔS).
 
 
 class PhaseMeter(ABC):
     """Turns frames into signals. A subclass says where phase is read and how it is summed."""
 
     tolerance: float  # the shortcut's greatest relative RMS error on the frame that is checked
+    farthest: float  # radians: the greatest mean change of phase there
 
     def __init__(self, first: Tensor, reference: Tensor) -> None:
         """first: (height, width); reference: its complex (bands, points)."""
         self.first, self.reference = first, reference
         self.weight = reference.real**2 + reference.imag**2
-        self._phase = np.zeros(reference.numel(), np.float32)  # at the last frame read
-        self._can_unwrap: Tensor | None = None
+        self.phase = np.zeros(reference.numel(), np.float32)  # near that of the last frame read
+        self._is_steady: np.ndarray | None = None
+        self._frames_at_once = max(EXACT_VALUES_AT_ONCE // reference.numel(), 2)
+        self._part, self._is_adrift = sys.maxsize, False
 
     @abstractmethod
     def project(self, changes: Tensor, out: Tensor) -> None:
@@ -47,35 +65,80 @@ class PhaseMeter(ABC):
         """(frames, bands, points) to (signals, frames)."""
 
     @abstractmethod
-    def shortcut(self, frames: Tensor) -> Tensor:
-        """(frames, height, width) to (signals, frames)."""
+    def aim(self) -> None:
+        """Make the shortcut's filters for `anchor`."""
+
+    @abstractmethod
+    def shortcut(self, frames: Tensor, phase: np.ndarray) -> Tensor:
+        """(frames, height, width) to their change since the anchor: (signals, frames). `phase` is
+        the anchor's, and takes the last frame's wherever that is far from it."""
+
+    def error(self, differences: Tensor) -> float:
+        """The size of the shortcut's (signals, 1) differences from the equations."""
+        return float(differences.norm())
 
     def measure(self, video: Video, advance: Advance | None = None) -> np.ndarray:
         """(signals, frames), not yet centred or scaled."""
         signals = room_for(len(self.combine(self.weight[None])), video)
-        done, is_small, failed_at = 0, True, math.inf
-        for block in video.blocks():
-            frames = as_tensor(block)
-            if is_small:
-                values = self.shortcut(frames)
-                probe = _farthest(values)
-                is_small = self._holds(values[:, probe], frames[probe])
-                failed_at = math.inf
-            if is_small:
-                self._phase[:] = 0
-            else:
-                values = self._exact(frames)
-                probe = _farthest(values)
-                if (reach := float(values[:, probe].double().norm())) < CALMER * failed_at:
-                    pair = self.shortcut(frames[probe]), values[:, probe]
-                    is_small = self._agree(*pair)
-                    # Noise alone can cause a near miss, and noise never calms.
-                    failed_at = math.inf if self._agree(*pair, NEAR_MISS) else reach
-            signals[:, done : done + len(frames)] = values
-            done += len(frames)
+        self._anchor_at(self.first[None])
+        done = 0
+        for block in video.blocks(FRAMES_FOR_A_CHECK):
+            for values in self._measured(as_tensor(block)):
+                signals[:, done : done + values.shape[1]] = values
+                done += values.shape[1]
             if advance:
-                advance(len(frames))
+                advance(len(block))
         return signals.numpy()
+
+    def _measured(self, frames: Tensor) -> Iterator[Tensor]:
+        """In parts that are as long as the drift allows."""
+        self._part = min(2 * self._part, max(len(frames), SHORTEST_PART))
+        while len(frames):
+            part = frames[: self._part]
+            if (values := self._fast(part)) is None and len(part) > SHORTEST_PART:
+                self._part = max(len(part) // 2, SHORTEST_PART)
+                continue
+            if values is None:
+                values, self._part = self._exact(frames), SHORTEST_PART // 2
+            yield values
+            frames = frames[values.shape[1] :]
+
+    def _fast(self, frames: Tensor) -> Tensor | None:
+        """From the anchor that there is, or else from a new one. None if neither will do."""
+        if not self._is_adrift and (values := self._checked(frames)) is not None:
+            return values
+        self._find_steady_bands(frames)
+        middle = len(frames) // 2
+        self._anchor_at(frames[middle : middle + 1])
+        self._is_adrift = True
+        return self._checked(frames)
+
+    def _anchor_at(self, frame: Tensor) -> None:
+        value = torch.complex(*self._against_first(frame))[0]
+        phase = value.angle()
+        self.unwrap(phase.view(1, -1), self.phase.copy())
+        # S over its own squared amplitude, but never far beyond it where the band fades.
+        power = value.real**2 + value.imag**2
+        gain = value * (self.weight / power.maximum(self.weight**2 / MOST_GAIN**2)).nan_to_num()
+        self.anchor = Anchor(frame.float(), value, phase, self.reference * gain)
+        self.aim()
+
+    def _checked(self, frames: Tensor) -> Tensor | None:
+        anchor, phase = self.anchor, self.anchor.phase.flatten().numpy().copy()
+        changes = self.shortcut(frames, phase)
+        probe = _farthest(changes)
+        value = torch.complex(*self._against_first(frames[probe]))
+        weighted = self.weight * (value * anchor.value.conj().sgn()).angle()
+        turned = float(weighted.abs().double().sum() / self.weight.double().sum().clamp(min=1e-300))
+        if turned > self.farthest:
+            return None
+        exact = self.combine(weighted).double()  # Squares of 32-bit pixels' signals pass float32.
+        if not self.error(exact - changes[:, probe]) <= self.tolerance * exact.norm():
+            return None
+        self.phase = phase
+        # An anchor that is left far behind would make a click when it is moved at last.
+        self._is_adrift = turned > ADRIFT_RADIANS
+        return changes.add_(self.combine((self.weight * anchor.phase)[None]))
 
     def _against_first(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         """conj(S₀)·S. Taking the difference first keeps tiny motion above float32's rounding."""
@@ -85,33 +148,29 @@ class PhaseMeter(ABC):
             self.project(some.to(torch.float32, copy=True).sub_(self.first), out)
         return parts[:, 0].add_(self.weight), parts[:, 1]
 
-    def _agree(self, shortcut: Tensor, exact: Tensor, leniency: float = 1) -> bool:
-        exact = exact.double()  # Squares of 32-bit pixels' signals pass float32's range.
-        return bool((exact - shortcut).norm() <= leniency * self.tolerance * exact.norm())
-
-    def _holds(self, shortcut: Tensor, frame: Tensor) -> bool:
-        """Both sides wrap alike, so agreeing proves nothing once the phase has gone far."""
-        real, imag = self._against_first(frame)
-        weighted = self.weight * torch.atan2(imag, real)
-        is_near = weighted.abs().double().sum() <= FAR_RADIANS * self.weight.double().sum()
-        return bool(is_near) and self._agree(shortcut, self.combine(weighted))
-
     def _exact(self, frames: Tensor) -> Tensor:
-        step = max(EXACT_VALUES_AT_ONCE // self.weight.numel(), 2)
-        return torch.cat([self._unwrapped(some) for some in frames.split(step)], dim=1)
+        parts = frames.split(self._frames_at_once)
+        return torch.cat([self._unwrapped(some) for some in parts], dim=1)
 
     def _unwrapped(self, frames: Tensor) -> Tensor:
         real, imag = self._against_first(frames)
-        if self._can_unwrap is None and len(frames) > 1:
-            # Unwrapping a band that holds only noise would turn it into a random walk.
+        phase = torch.atan2(imag, real)
+        self.unwrap(phase.flatten(1), self.phase)
+        return self.combine(phase.mul_(self.weight))
+
+    def unwrap(self, phase: Tensor, last: np.ndarray, points: Any = slice(None)) -> None:
+        """Of (frames, all bands' points), or of these: in place, going on from `last`."""
+        if self._is_steady is not None:
+            _unwrap(phase.numpy(), last, self._is_steady[points])
+
+    def _find_steady_bands(self, frames: Tensor) -> None:
+        """Unwrapping a band that holds only noise would turn it into a random walk."""
+        if self._is_steady is None and len(frames) > 1:
+            real, imag = self._against_first(frames[: self._frames_at_once])
             steps = torch.hypot(real.diff(dim=0), imag.diff(dim=0))
             amplitude = self.weight.sqrt()
             jitter = (steps / amplitude.clamp(min=1e-20)).median(dim=2).values.amin(dim=0)
-            self._can_unwrap = amplitude > NOISE_MARGIN * jitter[:, None]
-        phase = torch.atan2(imag, real)
-        if self._can_unwrap is not None:
-            _unwrap(phase.flatten(1).numpy(), self._phase, self._can_unwrap.flatten().numpy())
-        return self.combine(phase.mul_(self.weight))
+            self._is_steady = (amplitude > NOISE_MARGIN * jitter[:, None]).flatten().numpy()
 
 
 def first_frame(video: Video) -> Tensor:
@@ -126,13 +185,10 @@ def room_for(signals: int, video: Video) -> Tensor:
 
 
 def as_tensor(frames: np.ndarray) -> Tensor:
-    """Without a copy, if the frames are writable, run forward and have a camera's type."""
-    is_plain = (
-        frames.dtype in (np.uint8, np.uint16, np.float32)
-        and frames.flags.writeable
-        and min(frames.strides) >= 0
-    )
-    return torch.from_numpy(frames if is_plain else frames.astype(np.float32, order="C"))
+    """Without a copy, if the frames are writable, in order and of a camera's type."""
+    kind = frames.dtype if frames.dtype in (np.uint8, np.uint16) else np.dtype(np.float32)
+    is_plain = frames.flags.writeable and min(frames.strides) >= 0
+    return torch.from_numpy(np.array(frames, kind, order="C", copy=None if is_plain else True))
 
 
 def _farthest(signals: Tensor) -> slice:

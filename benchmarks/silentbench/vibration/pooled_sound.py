@@ -29,13 +29,17 @@ def recover_sound(
 
 class PooledMeter(PhaseMeter):
     tolerance = 0.15
+    farthest = 0.3  # Beyond it, the errors where one part meets the next are heard.
 
     def __init__(self, first: Tensor, settings: PasSettings) -> None:
         self.pyramid = shared_pyramid(*first.shape, settings.scales, settings.orientations)
         super().__init__(first, self.pyramid(first - first.mean()).flatten(1))
+
+    def aim(self) -> None:
         # Summed over all pixels, Im(conj(S₀)·S) is the frame's product with one image per band.
-        power = self.pyramid.masks**2 * torch.fft.fft2(first)
-        self._filters = -torch.fft.ifft2(power).imag.flatten(1)
+        masks = self.pyramid.masks
+        spectra = masks * torch.fft.fft2(self.anchor.reference.view(masks.shape))
+        self._filters = -torch.fft.ifft2(spectra).imag.flatten(1)
 
     def project(self, changes: Tensor, out: Tensor) -> None:
         products = self.pyramid(changes).flatten(2) * self.reference.conj()
@@ -44,9 +48,9 @@ class PooledMeter(PhaseMeter):
     def combine(self, weighted: Tensor) -> Tensor:
         return weighted.sum(2).T
 
-    def shortcut(self, frames: Tensor) -> Tensor:
+    def shortcut(self, frames: Tensor, phase: np.ndarray) -> Tensor:
         parts = frames.split(max(PIXELS_AT_ONCE // self.first.numel(), 1))
-        changes = (some.to(torch.float32, copy=True).sub_(self.first) for some in parts)
+        changes = (some.to(torch.float32, copy=True).sub_(self.anchor.frame) for some in parts)
         return torch.cat([some.flatten(1) @ self._filters.T for some in changes]).T
 
 

@@ -19,9 +19,8 @@ def extract_sub_bands(video: Video, signals: int | None = None) -> np.ndarray:
     bank = FilterBank(*meter.band_filters())
     changes, done = room_for(2 * meter.weight.numel(), video), 0
     for block in video.blocks():
-        changes[:, done : done + len(block)] = bank(as_tensor(block))
+        changes[:, done : done + len(block)] = bank(as_tensor(block), meter.first)
         done += len(block)
-    changes -= changes[:, :1].clone()
     return amplitudes_and_phases(meter, changes.view(2, *meter.weight.shape, -1).numpy())
 
 

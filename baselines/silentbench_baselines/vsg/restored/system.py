@@ -13,6 +13,7 @@ from silentbench_baselines.pretrained import revision
 from silentbench_baselines.restorer.network import Shape
 from silentbench_baselines.restorer.training import Training, train_on_speech
 from silentbench_baselines.training.weights import NETWORK_FILE, load_network, write_weights
+from silentbench_baselines.vsg.encoders import SILENT_FRAMES
 from silentbench_baselines.vsg.restored.reader import RestoringReader
 from silentbench_baselines.vsg.restored.training import Stage2, train_on_text
 from silentbench_baselines.vsg.settings import SearchSettings
@@ -64,8 +65,10 @@ class PretrainedPlus:
     def train(self, train: Sequence[Example], dev: Sequence[Example], out: Path) -> None:
         """Stage 1 is the restorer's training, on speech. Stage 2 learns from the videos' text."""
         how = self.settings
-        if not how.is_adapted:  # The weights must not depend on which Whisper will read.
-            settings = how.model_dump() | {"recogniser": how.stage2.teacher}
+        # The weights must not depend on which Whisper will read, or how.
+        if not how.is_adapted or how.silent_frames != SILENT_FRAMES:
+            reading = {"recogniser": how.stage2.teacher, "silent_frames": SILENT_FRAMES}
+            settings = how.model_dump() | reading
             teacher = PretrainedPlus(self.language, self.seed, self.device, settings)
             if self._start:
                 teacher.load(self._start)

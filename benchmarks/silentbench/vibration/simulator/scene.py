@@ -8,6 +8,7 @@ import torch
 from silentbench import limits
 from silentbench.media.audio import SAMPLE_RATE
 from silentbench.media.video import Video, spans
+from silentbench.parallel import in_threads
 from silentbench.vibration.filter_bank import FilterBank
 from silentbench.vibration.flow import FlowMeter
 from silentbench.vibration.pas import Pas, PixelMeter, normalise
@@ -17,6 +18,7 @@ from silentbench.vibration.simulator import motion, sensor, surface
 from silentbench.vibration.sub_bands import amplitudes_and_phases
 
 QUANTISATION_VARIANCE = 1 / 12
+MOST_THREADS = 4  # Each holds a block of frames.
 
 
 class Scene:
@@ -44,12 +46,14 @@ class Scene:
 
     def video(self) -> Video:
         """Frames that are rendered as they are read, and never held whole."""
-        camera = self.camera
+        camera, threads = self.camera, min(torch.get_num_threads(), MOST_THREADS)
+
+        def render(span: tuple[int, int]) -> np.ndarray:
+            weights = self.weights[slice(*span)]
+            return sensor.expose(weights, self.images, camera, self._sensor_seed, span[0])
 
         def read(start: int, stop: int, size: int) -> Iterator[np.ndarray]:
-            for first, last in spans(start, stop, size):
-                weights = self.weights[first:last]
-                yield sensor.expose(weights, self.images, camera, self._sensor_seed, first)
+            return in_threads(render, spans(start, stop, size), threads, threads)
 
         return Video(len(self.weights), camera.height, camera.width, camera.bits, camera.fps, read)
 
@@ -87,7 +91,7 @@ class Scene:
 
     def signal_and_noise(self, meter: PixelMeter) -> tuple[np.ndarray, np.ndarray]:
         """The meter's (signals, frames) with a perfect sensor, and each signal's noise RMS."""
-        bank = FilterBank(meter.linear_filters())
+        bank = FilterBank(meter.linear_filters)
         clean = bank(torch.from_numpy(self.images)) @ torch.from_numpy(self.weights).T
         return clean.numpy(), bank.noise_variance(self._variance()).sqrt().numpy()
 
