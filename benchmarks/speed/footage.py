@@ -26,7 +26,7 @@ DISTINCT = 1100  # frames, which are then played backwards and forwards
 
 def main() -> None:
     """The arguments are the video's seconds, and any formats to time alone."""
-    seconds, names = float(sys.argv[1]) if sys.argv[1:] else 4, sys.argv[2:] or WRITERS
+    seconds, names = float(sys.argv[1]) if sys.argv[1:] else 5, sys.argv[2:] or WRITERS
     frames, rows = swaying_frames(), []
     for name in names:
         suffix, write = WRITERS[name]

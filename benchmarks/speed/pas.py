@@ -22,7 +22,7 @@ from silentbench.vibration.simulator.scene import Scene
 
 FPS, FRAMES, SIDE = 16_000, 32_000, 128
 PEER_FRAMES = 2048  # A peer has no set-up to spread, so a part of the video gives its rate.
-SWAY_FRAMES, REPEATS = FPS // 2, 5
+SWAY_FRAMES, REPEATS = FPS // 2, 3
 
 
 def main() -> None:

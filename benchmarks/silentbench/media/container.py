@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 lazy import av
@@ -194,19 +194,24 @@ def _grey(frame: av.VideoFrame) -> np.ndarray:
     first = layout.components[0]
     if layout.name.startswith(("gray", "yuv")) and layout.name[-2:] != "be" and first.bits <= 16:
         # The luma plane as stored: converting it would stretch its range and round again.
-        plane: Any = frame.planes[0]
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)
-        return rows.view("u1" if first.bits <= 8 else "<u2")[:, : plane.width]
+        return _first_plane(frame, "u1" if first.bits <= 8 else "<u2")
     if layout.name == "pal8":  # AVI's way to store grey
-        codes, palette = cast("Any", frame.to_ndarray())
-        is_grey = (palette[:, 1:] == np.arange(256)[:, None]).all()
-        return codes if is_grey else luma(palette[:, 1:])[codes]
+        palette = np.frombuffer(bytes(frame.planes[1]), "<u4")
+        if np.array_equal(palette & 0xFFFFFF, 0x010101 * np.arange(256)):
+            return _first_plane(frame, "u1")
     if layout.name == "bgr24":
         return luma(frame.to_ndarray()[..., ::-1])
     bits = max(component.bits for component in layout.components)
     if bits <= 8:
         return luma(frame.to_ndarray(format="rgb24"))
     return luma(frame.to_ndarray(format="rgb48le")) / (1 << max(16 - bits, 0))
+
+
+def _first_plane(frame: av.VideoFrame, kind: str) -> np.ndarray:
+    """AVI's rows may run upwards."""
+    plane: Any = frame.planes[0]
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, abs(plane.line_size))
+    return rows.view(kind)[:: np.sign(plane.line_size), : plane.width]
 
 
 FFMPEG = VideoReader("ffmpeg", CONTAINER_SUFFIXES, open_container)

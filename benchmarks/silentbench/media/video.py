@@ -153,7 +153,8 @@ class Video:
 
         def part(read: ReadBlocks, start: int, stop: int, size: int) -> Iterator[np.ndarray]:
             # A reader holds whole frames, however small the region.
-            size = min(size, max(4 * BLOCK_PIXELS // (self.height * self.width), 2))
+            most = max(4 * BLOCK_PIXELS // (self.height * self.width), 2)
+            size = min(size, 1 << most.bit_length() - 1)  # Kernels take 32 frames at a time.
             for block in read(first + start, first + stop, size):
                 yield block[:, y : y + height, x : x + width]
 

@@ -27,6 +27,7 @@ EXACT_VALUES_AT_ONCE = 3 << 15
 # Fewer frames do not repay a check by the equations, or a new anchor.
 FRAMES_FOR_A_CHECK, SHORTEST_PART = 1024, 32
 MOST_GAIN = 8
+MOST_TRUSTED = 1.5  # times the change that was last checked
 ADRIFT_RADIANS = 0.06  # a frame's mean change of phase, past which the next part gets a new anchor
 NOISE_MARGIN = 4  # amplitude over frame-to-frame jitter, below which a phase is not unwrapped
 
@@ -54,6 +55,7 @@ class PhaseMeter(ABC):
         self._is_steady: np.ndarray | None = None
         self._frames_at_once = max(EXACT_VALUES_AT_ONCE // reference.numel(), 2)
         self._part, self._is_adrift = sys.maxsize, False
+        self._unchecked, self._trusted_reach, self._adrift_reach = 0, 0.0, 0.0
 
     @abstractmethod
     def project(self, changes: Tensor, out: Tensor) -> None:
@@ -114,31 +116,41 @@ class PhaseMeter(ABC):
         return self._checked(frames)
 
     def _anchor_at(self, frame: Tensor) -> None:
-        value = torch.complex(*self._against_first(frame))[0]
-        phase = value.angle()
+        real, imag = (part[0] for part in self._against_first(frame))
+        value, phase = torch.complex(real, imag), torch.atan2(imag, real)
         self.unwrap(phase.view(1, -1), self.phase.copy())
         # S over its own squared amplitude, but never far beyond it where the band fades.
-        power = value.real**2 + value.imag**2
+        power = real**2 + imag**2
         gain = value * (self.weight / power.maximum(self.weight**2 / MOST_GAIN**2)).nan_to_num()
         self.anchor = Anchor(frame.float(), value, phase, self.reference * gain)
         self.aim()
 
     def _checked(self, frames: Tensor) -> Tensor | None:
-        anchor, phase = self.anchor, self.anchor.phase.flatten().numpy().copy()
+        phase = self.anchor.phase.flatten().numpy().copy()
         changes = self.shortcut(frames, phase)
         probe = _farthest(changes)
-        value = torch.complex(*self._against_first(frames[probe]))
-        weighted = self.weight * (value * anchor.value.conj().sgn()).angle()
-        turned = float(weighted.abs().double().sum() / self.weight.double().sum().clamp(min=1e-300))
-        if turned > self.farthest:
-            return None
-        exact = self.combine(weighted).double()  # Squares of 32-bit pixels' signals pass float32.
-        if not self.error(exact - changes[:, probe]) <= self.tolerance * exact.norm():
-            return None
-        self.phase = phase
+        reach = float(changes[:, probe].double().norm())
+        # A block of large frames is short, and need not be checked if it moves no further.
+        self._unchecked += len(frames)
+        if self._unchecked >= FRAMES_FOR_A_CHECK or not reach < self._trusted_reach:
+            self._unchecked, self._trusted_reach = 0, 0
+            if (turned := self._turn(frames[probe], changes[:, probe])) is None:
+                return None
+            self._trusted_reach = reach * min(MOST_TRUSTED, self.farthest / (turned or 1))
+            self._adrift_reach = reach * ADRIFT_RADIANS / turned if turned else math.inf
         # An anchor that is left far behind would make a click when it is moved at last.
-        self._is_adrift = turned > ADRIFT_RADIANS
-        return changes.add_(self.combine((self.weight * anchor.phase)[None]))
+        self._is_adrift = reach > self._adrift_reach
+        self.phase = phase
+        return changes.add_(self.combine((self.weight * self.anchor.phase)[None]))
+
+    def _turn(self, frame: Tensor, change: Tensor) -> float | None:
+        """Its mean change of phase from the anchor, if the equations bear out the shortcut's."""
+        value = torch.complex(*self._against_first(frame)) * self.anchor.value.conj().sgn()
+        weighted = self.weight * torch.atan2(value.imag.contiguous(), value.real.contiguous())
+        turned = float(weighted.abs().mean() / self.weight.mean().clamp(min=1e-37))
+        exact = self.combine(weighted).double()  # Squares of 32-bit pixels' signals pass float32.
+        agrees = self.error(exact - change) <= self.tolerance * exact.norm()
+        return turned if agrees and turned <= self.farthest else None
 
     def _against_first(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         """conj(S₀)·S. Taking the difference first keeps tiny motion above float32's rounding."""
