@@ -24,6 +24,7 @@ speed: .venv/installed-dev
 	$(INSTALL) --editable ".[speed]"
 	$(BIN)/python benchmarks/speed/commands.py
 	$(BIN)/python benchmarks/speed/pas.py
+	$(BIN)/python benchmarks/speed/footage.py
 	$(BIN)/python benchmarks/speed/sound.py
 	$(BIN)/python benchmarks/speed/leaderboard.py
 

@@ -21,6 +21,7 @@ from silentbench.vibration.settings import Camera, Condition
 from silentbench.vibration.simulator.scene import Scene
 
 SIDE, FPS, DRIFT = 704, 2200, 0.5  # The picture sways by so many pixels to either side.
+EXTRACTED_SECONDS = 1
 DISTINCT = 1100  # frames, which are then played backwards and forwards
 
 
@@ -35,8 +36,9 @@ def main() -> None:
             write(path, islice(cycle([*frames, *frames[::-1]]), count), count)
             row = {"format": name, "reading": f"{count / reading_seconds(path):,.0f}"}
             for command, out in [("extract", "a.npz"), ("extract", "a.wav"), ("recover", "b.wav")]:
-                took, megabytes = run(command, path, out)
-                row[f"{command} {out[1:]}"] = f"{count / took:,.0f} ({megabytes:,.0f} MB)"
+                end = seconds if command == "recover" else min(seconds, EXTRACTED_SECONDS)
+                took, megabytes = run(command, path, end, out)
+                row[f"{command} {out[1:]}"] = f"{end * FPS / took:,.0f} ({megabytes:,.0f} MB)"
         print(row, file=sys.stderr)
         rows.append(row)
     print(f"Frames a second, start-up included: {seconds:g} s of {SIDE}×{SIDE}; {hardware()}")
@@ -115,9 +117,10 @@ def reading_seconds(path: Path) -> float:
     return time.perf_counter() - began
 
 
-def run(command: str, path: Path, out: str) -> tuple[float, float]:
+def run(command: str, path: Path, end: float, out: str) -> tuple[float, float]:
     """Seconds and peak megabytes, with an empty cache."""
     bench = [sys.executable, "-m", "silentbench", command, path, "--fps", str(FPS), "--out", out]
+    bench += ["--end", str(end)]
     line = ["env", f"SILENTBENCH_CACHE={path.parent / 'cache'}", "time", "-f", "%e %M", *bench]
     done = subprocess.run(line, cwd=path.parent, capture_output=True, text=True, check=True)
     seconds, kilobytes = map(float, done.stderr.split()[-2:])

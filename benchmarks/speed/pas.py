@@ -22,7 +22,7 @@ from silentbench.vibration.simulator.scene import Scene
 
 FPS, FRAMES, SIDE = 16_000, 32_000, 128
 PEER_FRAMES = 2048  # A peer has no set-up to spread, so a part of the video gives its rate.
-SWAY_FRAMES, REPEATS = FPS // 2, 3
+REPEATS = 3
 
 
 def main() -> None:
@@ -39,8 +39,8 @@ def main() -> None:
                 *[(partial(by_plenoptic, part, pixels, batch), len(part)) for batch in (4, 8, 32)],
             )
         batched = max(by_batch)
-        exact = by_plenoptic(frames[:SWAY_FRAMES], pixels, 8, wraps)
-        pairs = zip(pas.signals[:, :SWAY_FRAMES], exact, strict=True)
+        exact = by_plenoptic(frames if wraps else part, pixels, 8, wraps)
+        pairs = zip(pas.signals[:, : exact.shape[1]], exact, strict=True)
         agreement = [np.corrcoef(a, b)[0, 1] for a, b in pairs]
         rows.append(
             {
@@ -74,7 +74,8 @@ def videos() -> dict[str, tuple[np.ndarray, bool]]:
     scene = Scene(sound, Condition(camera=Camera(width=SIDE, height=SIDE)), seed=0)
     return {
         "simulator, 0.01 px RMS": (np.concatenate(list(scene.video().blocks())), False),
-        "1 px of drift": (drifting(scene.images[0]), True),
+        "1 px of drift": (drifting(scene.images[0], 2 * FRAMES), True),
+        "1 px and back, twice a second": (drifting(scene.images[0], FPS // 2), True),
         "±0.09 px": (swinging(scene.images[0], 0.09), False),
         "±1 px": (swinging(scene.images[0], 1), True),
     }
@@ -86,12 +87,12 @@ def swinging(picture: np.ndarray, pixels: float, period: int = 64) -> np.ndarray
     return np.tile(swing, (FRAMES // period, 1, 1))
 
 
-def drifting(picture: np.ndarray) -> np.ndarray:
-    """12-bit frames of a picture that vibrates by 0.01 px RMS. It sways by a pixel and back,
-    twice in each second."""
-    times = np.arange(SWAY_FRAMES) / SWAY_FRAMES
-    shifts = np.sin(np.pi * times) ** 2 + 0.014 * np.sin(150 * math.tau * times)
-    return np.tile(shifted(picture, shifts), (FRAMES // SWAY_FRAMES, 1, 1))
+def drifting(picture: np.ndarray, period: int) -> np.ndarray:
+    """12-bit frames of a picture that vibrates by 0.01 px RMS. It sways by a pixel and back
+    in `period` frames."""
+    times = np.arange(min(period, FRAMES))
+    shifts = np.sin(np.pi * times / period) ** 2 + 0.014 * np.sin(300 * math.tau * times / FPS)
+    return np.tile(shifted(picture, shifts), (FRAMES // len(times), 1, 1))
 
 
 def shifted(picture: np.ndarray, pixels: np.ndarray) -> np.ndarray:

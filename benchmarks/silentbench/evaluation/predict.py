@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from silentbench.cores import sharing_cores
 from silentbench.datasets.items import Item
 from silentbench.devices import hardware
 from silentbench.errors import BenchError, CannotRun, describe
@@ -82,6 +83,7 @@ def predict_all(chain: Chain, test: Selection, work: Path, title: str = "Predict
         nullcontext() if chain.can_travel else cluster(None),
         journal.open("a", encoding="utf-8") as file,
         progress_bar(title, len(test.items), len(outcome.answers)) as advance,
+        sharing_cores() as adapt_threads,
     ):
         for part in spread(partial(_attempt, chain, test, work), [*batches, []]):
             for answer in part.answers.values():
@@ -92,6 +94,7 @@ def predict_all(chain: Chain, test: Selection, work: Path, title: str = "Predict
                 notify(notice)
             outcome.add(part)
             advance(len(part.answers) + len(part.failures))
+            adapt_threads()
     if outcome.failures and not outcome.answers:
         raise BenchError(f"'{chain.card.name}' failed on every item. {outcome.notices[0]}")
     return outcome

@@ -25,7 +25,7 @@ from silentbench.progress import Advance
 EXACT_PIXELS_AT_ONCE = 1 << 19
 EXACT_VALUES_AT_ONCE = 3 << 15
 # Fewer frames do not repay a check by the equations, or a new anchor.
-FRAMES_FOR_A_CHECK, SHORTEST_PART = 1024, 32
+FRAMES_FOR_A_CHECK, FRAMES_IN_A_BLOCK, SHORTEST_PART = 4096, 1024, 32
 MOST_GAIN = 8
 MOST_TRUSTED = 1.5  # times the change that was last checked
 ADRIFT_RADIANS = 0.06  # a frame's mean change of phase, past which the next part gets a new anchor
@@ -84,7 +84,7 @@ class PhaseMeter(ABC):
         signals = room_for(len(self.combine(self.weight[None])), video)
         self._anchor_at(self.first[None])
         done = 0
-        for block in video.blocks(FRAMES_FOR_A_CHECK):
+        for block in video.blocks(FRAMES_IN_A_BLOCK):
             for values in self._measured(as_tensor(block)):
                 signals[:, done : done + values.shape[1]] = values
                 done += values.shape[1]
