@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -94,9 +95,9 @@ def write_ffmpeg(codec: str, layout: str, path: Path, frames: Iterator[np.ndarra
         context.width, context.height, context.pix_fmt = SIDE, SIDE, layout
         for frame in frames:
             grey = (frame >> 4).astype("u1")
-            source = {"pal8": (grey, greys), "gray12le": frame}.get(layout, grey)
+            source: Any = (grey, greys) if layout == "pal8" else grey
             kind = "gray" if layout == "bgr24" else layout
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(source, kind)))  # type: ignore[arg-type]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(source, kind)))
         container.mux(stream.encode())
 
 
@@ -119,7 +120,17 @@ def reading_seconds(path: Path) -> float:
 
 def run(command: str, path: Path, end: float, out: str) -> tuple[float, float]:
     """Seconds and peak megabytes, with an empty cache."""
-    bench = [sys.executable, "-m", "silentbench", command, path, "--fps", str(FPS), "--out", out]
+    bench = [
+        sys.executable,
+        "-m",
+        "silentbench",
+        command,
+        str(path),
+        "--fps",
+        str(FPS),
+        "--out",
+        out,
+    ]
     bench += ["--end", str(end)]
     line = ["env", f"SILENTBENCH_CACHE={path.parent / 'cache'}", "time", "-f", "%e %M", *bench]
     done = subprocess.run(line, cwd=path.parent, capture_output=True, text=True, check=True)

@@ -10,8 +10,8 @@ from silentbench import BenchError, Data, run, train
 from silentbench.media.audio import read_audio
 from silentbench.systems.card import find_card
 from silentbench.systems.overrides import configure
+from silentbench_baselines import eight_bit
 from silentbench_baselines.training import loop
-from silentbench_baselines.vsg import whisper_decoder
 from silentbench_baselines.vsg.decoding import beam_search
 from silentbench_baselines.vsg.pooling import pooled_mel
 from silentbench_baselines.vsg.reader import StageWeights, Vocabulary
@@ -77,7 +77,7 @@ def test_adding_sixteen_signals_in_phase_takes_12_db_off_their_noise(hub):
 
 @pytest.mark.hub
 def test_stage_1_writes_what_transformers_whisper_writes(hub, real_data, monkeypatch):
-    for module in (loop, whisper_decoder):  # The peer runs in float32.
+    for module in (loop, eight_bit):  # The peer runs in float32.
         monkeypatch.setattr(module, "has_bfloat16", lambda _: False)
     name, sound = hub("openai/whisper-tiny"), read_audio(real_data / SPEECH)
     sound /= abs(sound).max()

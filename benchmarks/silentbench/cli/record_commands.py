@@ -1,5 +1,6 @@
 """The commands under `bench record`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -39,7 +40,7 @@ def cut(
 ) -> None:
     """Find the playlist's sentences in videos, and write their manifest."""
     done = silentbench.record_cut(videos, playlist, out, view)
-    lists = {
+    lists: dict[str, Sequence[object]] = {
         "Missing": done.missing,
         "Of those, filmed only in part": done.cut_short,
         "Filmed more than once, and the best kept": done.repeated,

@@ -115,10 +115,10 @@ def _pack(out: Path, crop: bool, sources: dict[Path, int], item: Item) -> Part:
         files = [file for own in item.recordings[0] for file in _copied(own, folder)]
         path = folder / item.path.name
     row = {"id": item.id, "path": path.relative_to(out).as_posix(), "text": item.text}
-    row |= {"audio": audio and audio.relative_to(out).as_posix(), "speaker": item.speaker}
+    row |= {"audio": audio.relative_to(out).as_posix() if audio else None, "speaker": item.speaker}
     row |= {"split": item.split, "group": item.group, **view_cells(view), **own_cells(item)}
     seconds = video.seconds if video else audio_seconds(*item.sound)
-    return Part(row, files + [audio] * bool(audio), seconds, video and video.format)
+    return Part(row, [*files, audio] if audio else files, seconds, video.format if video else None)
 
 
 def _may_be_face(item: Item) -> bool:

@@ -6,17 +6,18 @@ sounds keep only their phases, and the squares of the correlations are added ove
 
 import tempfile
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
-from scipy.signal import butter, find_peaks, hilbert, oaconvolve, sosfilt
+lazy from scipy import fft
+lazy from scipy.signal import butter, find_peaks, hilbert, oaconvolve, sosfilt
 
 from silentbench.media.audio import Seconds, resample
 from silentbench.media.video import Video, spans
 from silentbench.progress import Advance
-from silentbench.vibration.flow import flow_blocks
+lazy from silentbench.vibration.flow import flow_blocks
 
 RATE = 2000  # at which sounds are compared
 BAND_HZ = (130, 950)  # above the lamps' flicker, and where light objects answer
@@ -24,7 +25,7 @@ GRID, COMPONENTS = 4, 4
 DRIFT_HZ = 60
 WINDOW = np.sqrt(np.hanning(129)[:-1]).astype(np.float32)
 HOP = len(WINDOW) // 2
-IN_BAND = np.digitize(fft.rfftfreq(len(WINDOW), 1 / RATE), BAND_HZ) == 1
+IN_BAND = np.digitize(np.fft.rfftfreq(len(WINDOW), 1 / RATE), BAND_HZ) == 1
 AT_ONCE = 1024 * HOP
 # A cell counts from this multiple of the quiet cells' magnitude, or this share of the mean one.
 NOISE_SHARE, OVER_NOISE, FAINTEST = 0.25, 3, 0.1
@@ -97,7 +98,7 @@ def likeness(signals: np.ndarray, pattern: np.ndarray) -> np.ndarray:
     """The power of the correlation at each place where `pattern` fits into (components, samples),
     whatever its phase."""
     backwards = hilbert(pattern)[::-1].conj().astype(np.complex64)
-    return sum(abs(oaconvolve(signal, backwards, "valid")) ** 2 for signal in signals)
+    return reduce(np.add, (abs(oaconvolve(each, backwards, "valid")) ** 2 for each in signals))
 
 
 def peak(values: np.ndarray, place: int) -> float:

@@ -90,12 +90,12 @@ class FilterBank:
 
 
 @numba.njit(cache=True, fastmath=True)
-def _least_kept(energies: np.ndarray, lost_share: float) -> float:
+def _least_kept(energies: np.ndarray, lost_share: float) -> np.float32:
     """The float32 energies below this level hold at most `lost_share` of them all."""
     totals, bits = np.zeros(LEVELS, np.float32), energies.view(np.uint32)
     for place in range(len(bits)):
         totals[bits[place] >> np.uint32(LEVEL_BITS) & np.uint32(LEVELS - 1)] += energies[place]
-    level, left = max(np.int64(bits.min()) >> LEVEL_BITS, 1), lost_share * energies.sum()
+    level, left = max(int(np.int64(bits.min())) >> LEVEL_BITS, 1), lost_share * energies.sum()
     while level < LEVELS - 1 and totals[level] < left:
         left -= totals[level]
         level += 1

@@ -70,8 +70,8 @@ def weigh(_: Any, taps: Any, rows: Any, start: Any, stop: Any, table: Any, out: 
                     product = builder.fmul(tap, builder.bitcast(half, FLOATS), flags=["contract"])
                     more = builder.fadd(builder.load(total), product, flags=["contract"])
                     builder.store(more, total)
-        for half, totals in enumerate(zip(*sums, strict=True)):
-            whole = reduce(builder.fadd, map(builder.load, totals))
+        for half, chains in enumerate(zip(*sums, strict=True)):
+            whole = reduce(builder.fadd, map(builder.load, chains))
             _store(builder, whole, _at(builder, out, half * WORDS))
 
     return types.none(taps, rows, types.intp, types.intp, table, out), generate
