@@ -1,5 +1,6 @@
 """Time `extract` and `recover` on large frames that drift, in the formats that cameras write."""
 
+import os
 import struct
 import subprocess
 import sys
@@ -35,6 +36,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             path, count = Path(folder, f"take{suffix}"), round(seconds * FPS)
             write(path, islice(cycle([*frames, *frames[::-1]]), count), count)
+            os.sync()  # Else the system would still be writing it.
             row = {"format": name, "reading": f"{count / reading_seconds(path):,.0f}"}
             for command, out in [("extract", "a.npz"), ("extract", "a.wav"), ("recover", "b.wav")]:
                 end = seconds if command == "recover" else min(seconds, EXTRACTED_SECONDS)
