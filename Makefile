@@ -38,7 +38,7 @@ demo-weights: .venv/installed
 		$(BIN)/bench train --system $$system --task vibration-cer --out systems/weights/$$system || exit; \
 	done
 	rm -rf systems/weights/lip-mel
-	$(BIN)/python scripts/make_lips_demo.py
+	$(BIN)/python scripts/train_lips.py
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "This needs Python 3.15. Name it with PYTHON=python3.15.")'

@@ -6,10 +6,15 @@ produces: speech
 python: silentbench_baselines.lip_mel.system:LipMel
 batch: 1
 demo_weights: weights/lip-mel
+weights: [weights/lip-mel-grid-s1]
+file_weights:
+  folder: weights/lip-mel-grid-s1
+  know: know one speaker and the six-word commands of GRID, and make up such words for anything else
+default_for: [lips]
 inference_settings: [blur, contrast]
 settings:
   loss: {stoi: 2, estoi: 3, pitch: 0.5, text: 0.15}
-  blur: 0.8
+  blur: 0
   contrast: 1.2
 recipes:
   # The first recipe is the default. This one learns one speaker on a CPU.

@@ -79,9 +79,9 @@ def stand_ins(monkeypatch, tmp_path_factory):
     write(folder / "stand_ins.py", STAND_INS)
     for name, path in cards.installed_cards().items():
         card = cards.read_card(path).model_dump(
-            exclude={"demo_weights", "weights", "general_weights"}
+            exclude={"demo_weights", "weights", "general_weights", "file_weights"}
         )
-        if card["default_for"]:  # A single file gives them nothing to train on.
+        if {*card["default_for"]} - {"lips"}:  # A single file gives them nothing to train on.
             card["general_weights"] = {"any": write(folder / name / "weights", "").parent.name}
         card["python"] = f"stand_ins:{card['produces'].title()}"
         paths[name] = write(folder / path.name, yaml.safe_dump(card, sort_keys=False))

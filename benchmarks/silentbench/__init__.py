@@ -36,6 +36,7 @@ lazy from silentbench.devices import resolve_device as resolve_device
 lazy from silentbench.errors import BenchError as BenchError
 lazy from silentbench.errors import CannotRun as CannotRun
 lazy from silentbench.errors import first_few as first_few
+lazy from silentbench.evaluation.dev import score_dev as score_dev
 lazy from silentbench.lips.mouths import MouthSettings as MouthSettings
 lazy from silentbench.lips.mouths import crop_mouths as crop_mouths
 lazy from silentbench.media.audio import SAMPLE_RATE as SAMPLE_RATE
@@ -66,6 +67,7 @@ lazy from silentbench.signal_cache import cached as cached
 lazy from silentbench.storage import atomic as atomic
 lazy from silentbench.storage import read_text as read_text
 lazy from silentbench.systems.checkpoint import WORK as WORK
+lazy from silentbench.systems.curve import plot as plot
 lazy from silentbench.systems.overrides import sweep as sweep
 lazy from silentbench.tasks.inputs import Example as Example
 lazy from silentbench.tasks.inputs import Input as Input

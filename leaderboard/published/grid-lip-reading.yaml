@@ -8,4 +8,4 @@ rows:
   - cells: [Unseen, 4.8]
 notes:
   - These models write text directly. The WER of lip-speech is a judge's, on predicted speech.
-cannot_run: no task here turns lips directly into text
+cannot_run: we have no system that is trained on all of GRID

@@ -42,7 +42,7 @@ def test_the_shipped_stages_open_and_are_written_back_as_they_were(system):
 
 def test_the_shipped_8_bit_network_opens_with_its_scales():
     system = LipMel(**configure(find_card("lip-mel"), []).system)
-    system.load(SHIPPED / "lip-mel", "cpu")
+    system.load(SHIPPED / "lip-mel")
     stored = safetensors.torch.load_file(SHIPPED / "lip-mel" / NETWORK_FILE)
     assert stored["embed.0.weight"].dtype == torch.int8
     expected = stored["embed.0.weight"] * stored["embed.0.weight.scale"]

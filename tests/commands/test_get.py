@@ -21,7 +21,7 @@ from makers import (
 )
 
 from silentbench import BenchError, Data, get_data
-from silentbench.datasets import davis2014, grid
+from silentbench.datasets import davis2014, grid, grid_customary
 from silentbench.storage import cache_folder, exclusive
 
 
@@ -195,3 +195,23 @@ def test_davis2014_comes_without_checksums_and_is_read_at_its_names_rates(server
     }
     report = bench("data check --dataset davis2014 --data davis2014 --json").json
     assert report["video_formats"] == {"8×8, 8 bits, 2200 fps": 3, "8×8, 8 bits, 20000 fps": 1}
+
+
+def test_a_customary_split_comes_from_its_authors_lists(server, monkeypatch):
+    lists = {"train_4.txt": "s1/video/bbaf2n.mp4\ns2/video/bbaf3s.mp4\n"}
+    lists |= {"val_4.txt": "s1/video/bbaf3s.mp4\n", "test_4.txt": "s1/video/bbaf4p.mp4\n"}
+    for name, text in lists.items():
+        server.files[name], md5 = text.encode(), hashlib.md5(text.encode()).hexdigest()
+        monkeypatch.setitem(grid_customary.FOUR, name, md5)
+        monkeypatch.setitem(grid_customary.S1.download.extras, name, (f"{server.url}/{name}", md5))
+    for name in ("bbaf2n", "bbaf3s", "bbaf4p", "bbaf5a"):
+        write(f"grid/s1/{name}.mpg", "")
+    data = Data("grid-s1-customary", "grid")
+    with pytest.raises(BenchError, match="data get grid-s1-customary"):
+        data.load()
+    get_data("grid-s1-customary")  # The clips are there, so Zenodo is not asked.
+    write("grid/val_4.txt", lists["val_4.txt"].replace("\n", "\r\n"))
+    assert [item.split for item in data.load().items] == ["train", "dev", "test", None]
+    write("grid/test_4.txt", lists["val_4.txt"])
+    with pytest.raises(BenchError, match="not the authors' list"):
+        data.load()

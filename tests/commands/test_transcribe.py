@@ -90,7 +90,7 @@ def test_a_system_that_cannot_give_text_here_is_refused():
     sound = write_wav("a.wav", talk())
     with pytest.raises(BenchError, match="needs text from"):
         transcribe(sound, "visual-mic")
-    with pytest.raises(BenchError, match="--checkpoint demo"):
+    with pytest.raises(BenchError, match=r"--checkpoint DIR from `bench train`\.$"):
         transcribe(sound, "vsg-base", language="en")
 
 

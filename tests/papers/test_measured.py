@@ -130,7 +130,7 @@ def test_speech_scores_keep_their_units_and_floors_stay_out_unless_named():
         "0.5",
         "",
     ]
-    assert (len(sheet.measured), row["Basis"]) == (1, "demo")
+    assert (len(sheet.measured), row["Basis"]) == (1, "demo, without aligned scores")
     assert "floor" in measured("lip-8", mine, floor)[1].all_facts
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveInt
 
-from silentbench import Checked, progress_bar
+from silentbench import Checked, plot, progress_bar
 from silentbench_baselines.gmm_hmm.acoustic import (
     WIDTH,
     AcousticModel,
@@ -99,6 +99,8 @@ def one_pass(
 ) -> AcousticModel:
     """Estimate again, then grow to `progress` of the stage's size."""
     statistics = expectation(model, shards, stage.method == "viterbi")
+    # Triphones have other features, and may have more frames, so theirs is another scale.
+    plot(f"Log likelihood, {len(statistics.stays):,} states", None, statistics.log_likelihood)
     model = maximisation(model, statistics)
     if 0 < progress <= 1:
         return grown(model, statistics, stage.gaussians, least_frames, progress)

@@ -38,7 +38,7 @@ class NetworkSettings(Checked):
 class Speech(NamedTuple):
     mel: Tensor  # (batch, hops, bands)
     log_pitch: Tensor  # (batch, hops)
-    letters: Tensor  # (batch, frames, symbols), logits
+    symbols: Tensor  # (batch, frames, letters or words), logits
 
 
 class LipMelNetwork(nn.Module):
@@ -86,9 +86,9 @@ class LipMelNetwork(nn.Module):
             seen = self.front(pictures).permute(0, 2, 3, 1).reshape(batch, frames, -1)
             encoded = self.encoder(self._masked(self.embed(seen).float()))
             output = self.decoder(encoded).float().reshape(batch, frames * HOPS, BANDS + 1)
-            letters = self.speller(encoded).float()
+            symbols = self.speller(encoded).float()
         mel, pitch = output[..., :BANDS], output[..., BANDS]
-        return Speech(self.mean_mel + 2 * mel, LOG_PITCH + LOG_PITCH_SCALE * pitch, letters)
+        return Speech(self.mean_mel + 2 * mel, LOG_PITCH + LOG_PITCH_SCALE * pitch, symbols)
 
     def _masked(self, x: Tensor) -> Tensor:
         if not self.training:

@@ -49,10 +49,11 @@ class LossWeights(Checked):
 
 @dataclass
 class Clip:
+    id: str
     crops: Tensor  # 8-bit (frames, height, width), with the border
     mel: Tensor  # (hops, bands)
     pitch: Tensor  # (hops)
-    letters: Tensor
+    symbols: Tensor  # its letters, or its words
     start: int  # the frames that hold speech
     end: int
     delay: float = 0  # of the sound against the picture, in hops
@@ -61,7 +62,7 @@ class Clip:
 class Target(NamedTuple):
     mel: Tensor  # (batch, hops, bands)
     pitch: Tensor  # (batch, hops), in hertz; 0 if not voiced
-    letters: list[Tensor]  # empty where they are not known
+    symbols: list[Tensor]  # empty where they are not known
 
 
 def bordered_crops(item: Input, crop: CropSettings) -> Tensor:
@@ -69,8 +70,10 @@ def bordered_crops(item: Input, crop: CropSettings) -> Tensor:
     return torch.tensor(item.mouths(height, width, span=crop.span * width / crop.width, fps=FPS))
 
 
-def unaltered(crops: Tensor) -> Tensor:
-    return centred(crops)[:, BORDER:-BORDER, BORDER:-BORDER]
+def both_ways(crops: Tensor) -> Tensor:
+    """A batch of the clip as it is, and of its mirror image."""
+    mouths = centred(crops)[:, BORDER:-BORDER, BORDER:-BORDER]
+    return torch.stack([mouths, mouths.flip(2)])
 
 
 def read_clip(example: Example, crop: CropSettings) -> Clip:
@@ -83,7 +86,7 @@ def read_clip(example: Example, crop: CropSettings) -> Clip:
     spoken = (loudness > loudness.max() - SPEECH_RANGE).nonzero() // HOPS
     letters = [ord(letter) - ord("a") + 1 for letter in re.findall("[a-z]", example.normalised)]
     pitches, symbols = torch.tensor(pitch(sound)[:hops]), torch.tensor(letters, dtype=torch.long)
-    return Clip(crops, mel, pitches, symbols, int(spoken[0]), int(spoken[-1]) + 1)
+    return Clip(example.id, crops, mel, pitches, symbols, int(spoken[0]), int(spoken[-1]) + 1)
 
 
 def draw_batch(
@@ -93,10 +96,10 @@ def draw_batch(
     usual = np.percentile([clip.end - clip.start for clip in clips], 75)
     frames = min(usual + PAUSES, seconds * FPS)
     frames = max(math.ceil(frames / LENGTH_STEP), 2) * LENGTH_STEP
-    mouths, mels, pitches, letters = zip(
+    mouths, mels, pitches, symbols = zip(
         *(_window(clip, frames, augment.speed) for clip in clips), strict=True
     )
-    target = Target(torch.stack(mels).to(device), torch.stack(pitches).to(device), list(letters))
+    target = Target(torch.stack(mels).to(device), torch.stack(pitches).to(device), list(symbols))
     return _posed(torch.stack(mouths).to(device), augment.pose), target
 
 
@@ -111,7 +114,7 @@ def _window(clip: Clip, frames: int, speed: float) -> tuple[Tensor, Tensor, Tens
     hops = HOPS * (start + 0.5) + tempo * (torch.arange(frames * HOPS) - HOPS / 2) + clip.delay
     pitches = clip.pitch[hops.round().long().clamp(0, len(clip.pitch) - 1)]
     holds_all = covered >= clip.end - clip.start
-    return mouths, _at(clip.mel, hops), pitches, clip.letters if holds_all else clip.letters[:0]
+    return mouths, _at(clip.mel, hops), pitches, clip.symbols if holds_all else clip.symbols[:0]
 
 
 def _posed(mouths: Tensor, most: float) -> Tensor:
@@ -150,7 +153,7 @@ def speech_loss(speech: Speech, target: Target, weights: LossWeights) -> Tensor:
         + weights.stoi * (1 - stoi)
         + weights.estoi * (1 - estoi)
         + weights.pitch * off_pitch.sum() / is_voiced.sum().clamp(min=1)
-        + weights.text * _misspelling(speech.letters, target.letters)
+        + weights.text * _misspelling(speech.symbols, target.symbols)
     )
 
 
@@ -168,10 +171,10 @@ def intelligibility(predicted: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
     return (weight * stoi).sum(), (weight * estoi).sum()
 
 
-def _misspelling(logits: Tensor, letters: list[Tensor]) -> Tensor:
-    lengths = torch.tensor([len(each) for each in letters])
+def _misspelling(logits: Tensor, texts: list[Tensor]) -> Tensor:
+    lengths = torch.tensor([len(each) for each in texts])
     scores = logits.log_softmax(dim=2).transpose(0, 1)
-    frames, symbols = torch.full_like(lengths, len(scores)), torch.cat(letters).to(logits.device)
+    frames, symbols = torch.full_like(lengths, len(scores)), torch.cat(texts).to(logits.device)
     losses = F.ctc_loss(scores, symbols, frames, lengths, reduction="none", zero_infinity=True)
     return (losses * ((lengths > 0) / lengths.clamp(min=1)).to(logits.device)).mean()
 

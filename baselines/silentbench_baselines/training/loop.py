@@ -23,6 +23,7 @@ from silentbench import (
     Example,
     atomic,
     notify,
+    plot,
     progress_bar,
     spread_past_errors,
 )
@@ -169,10 +170,12 @@ def fit(
                 advance(1)
                 if step % per_epoch and time.monotonic() - saved > SAVE_EVERY_SECONDS:
                     saved = save()
+                    plot(f"{title}: loss", step, epoch_loss * per_epoch / (step % per_epoch))
             if epoch >= schedule.epochs - averaged:
                 for name, value in weights.items():
                     mean[name] += value.detach().cpu() / averaged
             model.eval()
+            plot(f"{title}: loss", step, epoch_loss)
             after_epoch(epoch + 1, epoch_loss)
             epoch_loss = 0.0
             if (epoch + 1) % epochs_per_save == 0 or step == total:

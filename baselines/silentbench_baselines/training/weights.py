@@ -39,7 +39,7 @@ def opening(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def write_header(path: Path, fields: dict[str, Any], indent: int = 2) -> None:
+def write_header(path: Path, fields: dict[str, Any], indent: int | None = 2) -> None:
     text = json.dumps({"format": FORMAT} | fields, ensure_ascii=False, indent=indent) + "\n"
     with atomic(path) as scratch:
         scratch.write_bytes(text.encode())

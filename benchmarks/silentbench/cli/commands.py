@@ -195,12 +195,13 @@ def compare(
 @app.command()
 def new_system(
     name: str,
+    task: Annotated[str | None, option("Write a PyTorch system that trains for it.", "T")] = None,
     out: Annotated[Path, Option(help="The folder to write in.", metavar="DIR")] = Path(),
     json: options.Json = False,
 ) -> None:
     """Write a card and a class that run at once."""
-    card = silentbench.new_system(name, out)
-    command = f"bench run --system {shlex.quote(str(card))} --task asr-cer"
+    card = silentbench.new_system(name, out, task=task)
+    command = f"bench run --system {shlex.quote(str(card))} --task {shlex.quote(task or 'asr-cer')}"
     output.show(json, {"card": card}, f"Wrote {card} and its class. Try it:", f"  {command}")
 
 

@@ -35,25 +35,32 @@ def get_data(
         raise BenchError(download)
     folder = Path(out or name.partition("-")[0]).expanduser()
     notify(f"{download.terms} Credit them where you use it.")
+    urls = {
+        file: url for file, url in download.urls.items() if not _unpacked(file, folder).exists()
+    }
     read_sums = partial(_read_checksums, Path(checksums)) if checksums else download.checksums
-    sums = read_sums() if read_sums else {}
+    sums = read_sums() if read_sums and urls else {}
     if not read_sums:
         notify("No checksums are published, so only each file's length is checked.")
-    elif absent := [file for file in download.urls if file not in sums]:
+    elif absent := [file for file in urls if file not in sums]:
         raise BenchError(f"The checksums lack {absent[0]}. Give them all with --checksums FILE.")
-    archives = [Archive(file, url, sums.get(file)) for file, url in download.urls.items()]
+    archives = [Archive(file, *source) for file, source in download.extras.items()]
+    archives += [Archive(file, url, sums.get(file)) for file, url in urls.items()]
     if mirror:
         archives = [replace(each, url=f"{mirror.rstrip('/')}/{each.name}") for each in archives]
     check_is_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with exclusive(folder):
-        waiting = [each for each in archives if not (folder / each.stem).exists()]
-        _check_space(waiting, folder, UNPACKED_RATIO if download.extract else 0)
-        for each in waiting:
+        _check_space(archives, folder, UNPACKED_RATIO if download.extract else 0)
+        for each in archives:
             path = each.fetch(folder)
-            if download.extract:
-                unpack(path, folder / each.stem, partial(download.extract, path))
+            if download.extract and each.name in urls:
+                unpack(path, _unpacked(each.name, folder), partial(download.extract, path))
     return folder
+
+
+def _unpacked(archive: str, folder: Path) -> Path:
+    return folder / archive.partition(".")[0]
 
 
 def _read_checksums(path: Path) -> dict[str, str]:

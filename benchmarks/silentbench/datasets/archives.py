@@ -35,10 +35,6 @@ class Archive:
     url: str
     md5: str | None  # Without it, only the length that the server states is checked.
 
-    @property
-    def stem(self) -> str:
-        return self.name.partition(".")[0]
-
     def size(self) -> int:
         """0 if the server does not say."""
         with opened(self.url) as response:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +22,7 @@ class Download:
     urls: Mapping[str, str]  # by the archive's name
     checksums: Callable[[], Mapping[str, str]] | None = None  # each archive's published MD5
     extract: Callable[[Path, Path], None] | None = None  # an archive, into a folder
+    extras: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # by name: a URL and an MD5
 
 
 @dataclass(frozen=True)

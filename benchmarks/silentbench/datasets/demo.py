@@ -47,4 +47,4 @@ DEMO = _corpus(
 ENGLISH = _corpus(
     "demo-english", "english", "The demo of the English tasks, for a command that takes no --task."
 )
-LIPS = _corpus("demo-lips", "lips", "The demo of lip-speech, likewise.")
+LIPS = _corpus("demo-lips", "lips", "The demo of the lip tasks, likewise.")

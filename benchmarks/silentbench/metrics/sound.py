@@ -9,6 +9,7 @@ from silentbench.media.audio import SAMPLE_RATE
 from silentbench.metrics.fitting import best_gain
 from silentbench.metrics.metric import Metric
 lazy from silentbench.metrics.intelligibility import stoi_and_estoi
+lazy from silentbench.metrics.synchrony import aligned_intelligibility
 
 MOST_DECIBELS, LEAST_SI_SNR = 100.0, -50.0
 # PESQ overruns its memory beyond 50 utterances, and an utterance with its pause takes 0.4 s.
@@ -18,6 +19,10 @@ PESQ_OF_A_COPY, LEAST_PESQ = 4.5, 1.0  # The first is a lower bound.
 
 def intelligibility(reference: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
     return dict(zip(("stoi", "estoi"), stoi_and_estoi(reference, prediction) or (), strict=False))
+
+
+def aligned(reference: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
+    return aligned_intelligibility(reference, prediction)
 
 
 def quality(reference: np.ndarray, prediction: np.ndarray) -> dict[str, float]:
@@ -70,6 +75,9 @@ _ratio = partial(_metric, measure=distances, highest=MOST_DECIBELS, decimals=1, 
 _error = partial(_metric, measure=distances, higher_is_better=False, lowest=0)
 
 STOI, ESTOI = _stoi("stoi", label="STOI"), _stoi("estoi", label="ESTOI")
+_aligned = partial(_stoi, measure=aligned)
+STOI_ALIGNED = _aligned("stoi_aligned", label="Aligned STOI")
+ESTOI_ALIGNED = _aligned("estoi_aligned", label="Aligned ESTOI")
 PESQ_NB = _quality("pesq_nb", label="PESQ-NB", highest=4.55)
 PESQ_WB = _quality("pesq_wb", label="PESQ-WB", highest=4.65)
 SNR = _ratio("snr", label="SNR", lowest=-MOST_DECIBELS, silence=0)

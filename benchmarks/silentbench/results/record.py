@@ -12,7 +12,7 @@ from silentbench.settings import Checked
 from silentbench.storage import digest
 from silentbench.tasks.outputs import Produces
 from silentbench.tasks.sources import Accepts
-from silentbench.tasks.task import OUR_TASKS, TASKS, Task
+from silentbench.tasks.task import LIP_SPEECH, OUR_TASKS, TASKS, UNALIGNED_LIP_SPEECH, Task
 
 FORMAT = 2  # In format 1, every submission held its references' text, and fewer keys were known.
 # Two copies of one run may differ in these.
@@ -130,9 +130,14 @@ class Record(Checked):
     def as_task(self) -> Task:
         """No other package is imported for it. Only our own tasks can score with it."""
         if not (defined := self.task_definition):
-            return TASKS[self.task]
+            return UNALIGNED_LIP_SPEECH if self.is_unaligned else TASKS[self.task]
         metrics = [each.metric() for each in defined.metrics]
         return Task(self.task, metrics=metrics, **defined.model_dump(exclude={"metrics"}))
+
+    @property
+    def is_unaligned(self) -> bool:
+        """A result of lip-speech from before that task ranked by an aligned score."""
+        return self.task == LIP_SPEECH.name and LIP_SPEECH.ranking.name not in self.metrics
 
     @property
     def references_key(self) -> str:
@@ -157,6 +162,7 @@ class Record(Checked):
         """Results rank together only if they share it."""
         condition = self.origin, self.simulation, self.synthetic, self.limited
         task = [self.task, self.task_definition.model_dump()] if self.task_definition else self.task
+        task = [task, "unaligned"] if self.is_unaligned else task
         return digest(task, self.dataset, self.protocol, self.fingerprint, condition)
 
     @property
@@ -167,6 +173,7 @@ class Record(Checked):
             "synthetic speech" if self.synthetic else None,
             f"{self.split} split" if self.split not in (None, "test") else None,
             "limited" if self.limited else None,
+            "without aligned scores" if self.is_unaligned else None,
         ]
         return [label for label in labels if label]
 

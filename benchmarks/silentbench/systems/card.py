@@ -27,6 +27,11 @@ Timeout = Annotated[float, Field(gt=0, le=1e6)]
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
+class FileWeights(Checked):
+    folder: str
+    know: str  # goes on from "The weights of NAME", as in "know one speaker"
+
+
 class Card(Checked):
     name: Annotated[Text, Field(min_length=1)]
     accepts: list[Accepts]
@@ -41,6 +46,7 @@ class Card(Checked):
     demo_weights: str | None = None  # a checkpoint folder, relative to the card
     weights: list[str] = []  # more such folders, each taken for the data that it was trained on
     general_weights: dict[str, str] = {}  # and by language or "any", those for all other data
+    file_weights: FileWeights | None = None  # or else, those for a file that comes without data
     default_for: list[Accepts] = []  # what `transcribe` or `recover` gives it, with no --system
     lowest_fps: PositiveFloat | None = None  # of the video that they give to its shipped weights
     judges: list[str] = []  # the languages in which it judges predicted speech by default

@@ -11,7 +11,7 @@ from silentbench.errors import BenchError, existing
 from silentbench.identity import tree_hashes
 from silentbench.settings import Checked
 from silentbench.storage import PARTIAL, read_record, write_text
-from silentbench.systems import seen
+from silentbench.systems import curve, seen
 from silentbench.systems.card import Card
 
 FORMAT = 2  # Format 1 has no `weights`.
@@ -60,6 +60,7 @@ class Checkpoint(Checked):
 def weights_hashes(folder: Path) -> dict[str, str | None]:
     """Of all but the harness's own files."""
     ours = {RECORD, UNFINISHED, *(p + name for p in seen.PREFIXES.values() for name in seen.FILES)}
+    ours |= {curve.TABLE, curve.PICTURE}
     return {name: hash for name, hash in tree_hashes(folder).items() if name not in ours}
 
 

@@ -27,6 +27,7 @@ from silentbench.systems import checkpoint, python
 from silentbench.systems.card import Card
 from silentbench.systems.checkpoint import Checkpoint
 from silentbench.systems.code_version import code_version
+from silentbench.systems.curve import drawing
 from silentbench.systems.overrides import Config, configure, named
 from silentbench.systems.own_modules import running
 from silentbench.systems.seen import Seen
@@ -68,10 +69,12 @@ def find_weights(
     if not python.can_train(card):
         return Weights(None, config)
     if dataset is None:
-        cure = ", or --checkpoint demo" if card.demo_weights else ""
-        raise BenchError(
-            f"'{card.name}' needs weights. Give --checkpoint DIR from `bench train`{cure}."
-        )
+        if not card.file_weights:
+            raise BenchError(
+                f"'{card.name}' needs weights. Give --checkpoint DIR from `bench train`."
+            )
+        notify(f"The weights of '{card.name}' {card.file_weights.know}.")
+        return find_weights(card, task, None, overrides, card.folder / card.file_weights.folder)
     training = Training(card, config.for_training(), task, dataset, speech)
     folder = (not speech and training.shipped()) or training.cache_folder
     can_load = hasattr(python.system_class(card), "load")
@@ -229,7 +232,7 @@ class Training:
             notify(f"{verb} '{self.card.name}' on {self.record.items:,} items, into {folder}")
             train, dev = self._examples()
             try:
-                with running(self.card):
+                with drawing(folder, self.task), running(self.card):
                     system.train(train, dev, folder)
             except Exception:
                 if list(folder.iterdir()) == [marker]:  # There is nothing to go on from.
@@ -243,7 +246,11 @@ class Training:
     def assist(self) -> None:
         """Train beside a launcher's first process, which alone keeps its files."""
         system = python.build(self.card, self.config, self.task, self.start)
-        with tempfile.TemporaryDirectory(dir=cache_folder("jobs")) as scratch, running(self.card):
+        with (
+            tempfile.TemporaryDirectory(dir=cache_folder("jobs")) as scratch,
+            drawing(Path(scratch), self.task),
+            running(self.card),
+        ):
             system.train(*self._examples(), Path(scratch))
 
     def _write_seen(self, folder: Path, extra_texts: Iterable[str]) -> None:

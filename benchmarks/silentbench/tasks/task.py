@@ -97,7 +97,8 @@ class Task:
 
 TASKS = Registry("task", Task)
 SOUND = ("stoi", "estoi", "pesq_nb", "pesq_wb", "snr", "si_snr")
-LIPS = (*SOUND, "mse", "rmse", "psnr", "wer")
+ALIGNED = ("stoi_aligned", "estoi_aligned")
+LIPS = (*ALIGNED, *SOUND, "mse", "rmse", "psnr", "wer")
 OBJECT = "High-speed video of an object to"
 
 
@@ -107,9 +108,12 @@ VIBRATION_AUDIO = Task(
     "vibration-audio", "vibration", "speech", "en", SOUND, f"{OBJECT} speech", is_fitted=True
 )
 LIP_SPEECH = Task("lip-speech", "lips", "speech", "en", LIPS, "Silent video of a face to speech")
+LIP_WER = Task("lip-wer", "lips", "text", "en", ["wer"], "Silent video of a face to English text")
+# As results were scored that have no aligned metrics.
+UNALIGNED_LIP_SPEECH = replace(LIP_SPEECH, metrics=LIPS[len(ALIGNED) :])
 ASR_CER = Task("asr-cer", "speech", "text", "zh", ["cer"], "Speech to Mandarin text")
 ASR_WER = Task("asr-wer", "speech", "text", "en", ["wer"], "Speech to English text")
-OUR_TASKS = (VIBRATION_CER, VIBRATION_WER, VIBRATION_AUDIO, LIP_SPEECH, ASR_CER, ASR_WER)
+OUR_TASKS = (VIBRATION_CER, VIBRATION_WER, VIBRATION_AUDIO, LIP_SPEECH, LIP_WER, ASR_CER, ASR_WER)
 
 
 def find_task(task: str | Task) -> Task:

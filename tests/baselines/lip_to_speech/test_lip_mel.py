@@ -6,8 +6,8 @@ import torch
 from pystoi import stoi
 
 from silentbench import BenchError, log_mel
-from silentbench_baselines.lip_mel.system import delay
-from silentbench_baselines.lip_mel.training import Clip, draw_batch, intelligibility, unaltered
+from silentbench_baselines.lip_mel.lessons import delay
+from silentbench_baselines.lip_mel.training import Clip, both_ways, draw_batch, intelligibility
 from silentbench_baselines.lip_mel.vocoder import pitch, synthesise
 from silentbench_baselines.training.loop import readable
 from silentbench_baselines.training.weights import NETWORK_FILE, shrink_weights
@@ -63,10 +63,10 @@ def test_sound_stays_with_its_picture_at_any_tempo(system):
     settings = system("lip-mel").settings
     crops, mel = torch.zeros(60, 48, 56, dtype=torch.uint8), torch.zeros(240, 80)
     crops[29:32], mel[116 + 3 : 128 + 3] = 255, 1
-    clip = Clip(crops, mel, torch.zeros(240), torch.tensor([1, 2]), 20, 40, delay=3)
+    clip = Clip("a", crops, mel, torch.zeros(240), torch.tensor([1, 2]), 20, 40, delay=3)
     torch.manual_seed(0)
     mouths, target = draw_batch([clip] * 8, settings.seconds, settings.augment, "cpu")
-    assert mouths.shape[2:] == unaltered(crops).shape[1:]
+    assert mouths.shape[2:] == both_ways(crops).shape[2:]
     for picture, sound in zip(mouths[:, 1:].mean((2, 3)), target.mel.mean(2), strict=True):
         seen = np.average(np.arange(len(picture)) + 0.5, weights=picture - picture.min())
         assert np.average(np.arange(len(sound)) + 0.5, weights=sound) == pytest.approx(
@@ -74,7 +74,7 @@ def test_sound_stays_with_its_picture_at_any_tempo(system):
         )
     too_long = replace(clip, start=0, end=60)
     _, target = draw_batch([too_long], 1, settings.augment, "cpu")
-    assert not len(target.letters[0])
+    assert not len(target.symbols[0])
 
 
 def test_training_helps_and_its_checkpoint_speaks_alike(system, demo, tmp_path):

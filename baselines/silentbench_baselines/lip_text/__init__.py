@@ -1,0 +1,1 @@
+"""Words from a silent face."""
