@@ -87,7 +87,7 @@ class LipText:
         """Words that it knew before keep their weights."""
         old = self.network.speller[1]
         torch.manual_seed(self.lessons.seed)
-        self.network.speller[1] = new = nn.Linear(old.in_features, len(words) + 1)
+        self.network.speller[1] = new = nn.Linear(self.settings.network.width, len(words) + 1)
         if self.words:
             for name, values in old.state_dict().items():
                 new.state_dict()[name][: len(values)] = values

@@ -22,7 +22,7 @@ def score_dev(system: Any, dev: Sequence[Example], epoch: int) -> float | None:
     by which its task ranks. None if there is nothing to score."""
     if not (curve := CURVE.get()):
         raise BenchError("score_dev() needs the task, so call it inside a system's train().")
-    task, rows = curve.task, []
+    task, rows = curve.task, list[Row]()
     for examples in batched(dev, BATCH, strict=False):
         outputs = map(task.output.checked, system.predict(list(examples)))
         rows += map(partial(_row, task), examples, outputs, strict=True)

@@ -162,7 +162,7 @@ class Record(Checked):
         """Results rank together only if they share it."""
         condition = self.origin, self.simulation, self.synthetic, self.limited
         task = [self.task, self.task_definition.model_dump()] if self.task_definition else self.task
-        task = [task, "unaligned"] if self.is_unaligned else task
+        task = f"{task}, unaligned" if self.is_unaligned else task
         return digest(task, self.dataset, self.protocol, self.fingerprint, condition)
 
     @property
