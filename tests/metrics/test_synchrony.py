@@ -17,7 +17,7 @@ SPEECH = babble(0, 2)
 @given(st.integers(-1600, 1600), st.floats(0.01, 2))
 def test_a_late_or_early_copy_is_found_and_scores_as_a_copy(delay, gain):
     scores = aligned_intelligibility(SPEECH, gain * shifted(SPEECH, len(SPEECH), -delay))
-    assert scores["delay"] == pytest.approx(delay / RATE, abs=0.002)  # one step
+    assert scores["delay"] == pytest.approx(delay / RATE, abs=0.0015)
     assert min(scores["stoi_aligned"], scores["estoi_aligned"]) > 0.99
 
 

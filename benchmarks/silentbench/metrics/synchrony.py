@@ -34,9 +34,12 @@ def find_delay(reference: np.ndarray, prediction: np.ndarray) -> int:
         return 0
     true, alike = _standardised(reference), {}
     for part in range(0, HOP, STEP):
-        moved = np.pad(_standardised(np.roll(prediction, -part)), [(reach,), (0,)])
+        moved = _standardised(np.roll(prediction, -part))
         for hops in range(-reach, reach + (part == 0)):
-            alike[hops * HOP + part] = np.vdot(true, moved[reach + hops :][: len(true)])
+            first, length = max(-hops, 0), len(true) - abs(hops)
+            x, y = true[first:][:length], moved[first + hops :][:length]
+            size = np.linalg.norm(x) * np.linalg.norm(y)
+            alike[hops * HOP + part] = np.vdot(x, y) / (size or 1)
     return max(alike, key=alike.__getitem__)
 
 
