@@ -63,14 +63,15 @@ class LipText:
                 f"{len(words):,}. Try lip-mel with a recogniser, as in lip-mel+gmm-hmm."
             )
         clips = self.lessons.read(train, "Cropping")
+        held_out = self.lessons.read(dev, "Cropping dev")
         if not self.words:
-            self.lessons.learn_speech(clips, self.lessons.read(dev, "Cropping dev"), out / WORK)
+            self.lessons.learn_speech(clips, held_out, out / WORK)
         self.lessons.measure_delays(clips)
         numbers = {word: number for number, word in enumerate(words, 1)}
         sentences = {id: [numbers[word] for word in text] for id, text in texts.items()}
-        self._know(words, sorted(sentences.values()))
+        self._know(words, spoken := sorted(sentences.values()))
         clips = [replace(clip, symbols=torch.tensor(sentences[clip.id]).long()) for clip in clips]
-        stage, known = self.settings.words, {clip.id for clip in self.lessons.read(dev, "Dev")}
+        stage, known = self.settings.words, {clip.id for clip in held_out}
         readable = [example for example in dev if example.id in known]
         self.lessons.fit(
             clips,
@@ -80,7 +81,7 @@ class LipText:
             "Words",
             lambda epoch: score_dev(self, readable, epoch),
         )
-        write_header(out / HEADER, {"words": words, "sentences": sorted(sentences.values())}, None)
+        write_header(out / HEADER, {"words": words, "sentences": spoken}, None)
         write_weights(out / NETWORK_FILE, self.network.state_dict(), half=True)
 
     def _know(self, words: list[str], sentences: list[list[int]]) -> None:

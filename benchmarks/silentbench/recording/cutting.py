@@ -72,8 +72,10 @@ class Cutter:
         return takes, [
             (played, filmed)
             for played, filmed in markers
-            for beside in [delays.get(round(played * RATE), [])]
-            if any(abs(filmed - played - delay) < SEARCHED / RATE for delay in beside)
+            if any(
+                abs(filmed - played - delay) < SEARCHED / RATE
+                for delay in delays.get(round(played * RATE), [])
+            )
         ]
 
     def _markers(self, heard: np.ndarray) -> Iterator[Anchor]:
@@ -109,9 +111,7 @@ class Cutter:
         while waiting:
             played, filmed = waiting.pop()
             after = int(np.searchsorted(self._starts, played))
-            for number in range(max(after - NEIGHBOURS, 0), after + NEIGHBOURS):
-                if number >= len(self.cues):
-                    break
+            for number in range(len(self.cues))[max(after - NEIGHBOURS, 0) : after + NEIGHBOURS]:
                 cue, earlier = self.cues[number], tried.setdefault(number, [])
                 start = (cue.start - played + filmed) * RATE
                 if any(abs(start - other) < SEARCHED / 2 for other in earlier):
